@@ -1,0 +1,1 @@
+"""The statistical methods: arrays in, arrays out."""

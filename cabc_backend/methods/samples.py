@@ -1,0 +1,25 @@
+"""The arrays that every selection method works on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Samples(NamedTuple):
+    """Labelled samples.
+
+    Attributes
+    ----------
+    values : float32, C-contiguous, of shape (n_features, n_rows)
+        One row per feature, at most 1 in magnitude; NaN where missing.
+    y : int32 of shape (n_rows,)
+        The class of each row, from 0. With two classes, 1 is the positive one.
+    subjects : int32 of shape (n_rows,)
+        The subject of each row, from 0 without gaps. Without a subject column each row is its own subject.
+    n_classes : int
+    """
+
+    values: np.ndarray
+    y: np.ndarray
+    subjects: np.ndarray
+    n_classes: int

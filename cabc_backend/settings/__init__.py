@@ -1,0 +1,1 @@
+"""Every setting, declared once for the dialog, the command line and Python. Standard library only."""

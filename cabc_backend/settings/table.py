@@ -1,0 +1,96 @@
+"""Settings that say how to read a table of samples and how to validate a selection made on it."""
+
+from dataclasses import dataclass
+
+from cabc_backend.settings.declare import Settings, setting
+
+DATA, VALIDATION = "Data", "Validation"
+
+VALIDATIONS = {
+    "nested": ("Nested", "Run the whole selection again inside outer folds, and test on the rows left out."),
+    "holdout": ("Hold-out", "Select on 80% of the samples and test on the other 20%."),
+    "none": ("None", "Select only. There is no headline figure."),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSettings(Settings):
+    """The roles of a table's columns."""
+
+    target: str | None = setting(
+        "column", None, "Class column", "The column that holds each sample's class.", DATA, advanced=False
+    )
+    subject: str | None = setting(
+        "column",
+        None,
+        "Subject column",
+        "Set this when a patient, animal or site of sampling has several rows. "
+        "A subject's rows then never stand on both sides of a split.",
+        DATA,
+        advanced=False,
+    )
+    positive_class: str | None = setting(
+        "text",
+        None,
+        "Positive class",
+        "With two classes, the one that sensitivity and precision refer to. "
+        "Unset: a label such as pos, case, yes or 1, or else the smaller class.",
+        DATA,
+    )
+    classes: tuple[str, ...] = setting(
+        "texts", (), "Classes to compare", "Use only the rows of these classes. Unset: all classes.", DATA
+    )
+    exclude: tuple[str, ...] = setting(
+        "columns", (), "Excluded columns", "Columns that must not be used as features.", DATA
+    )
+    pass_through: bool = setting(
+        "switch",
+        False,
+        "Keep other columns",
+        "Copy the columns that were no candidates (ids, dates, excluded columns) into the reduced table. "
+        "A learner downstream will train on them unless you remove them.",
+        DATA,
+    )
+    site: str | None = setting(
+        "column",
+        None,
+        "Site column",
+        "Validate by leaving out one site, batch or cohort at a time, in place of random folds.",
+        VALIDATION,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationSettings(Settings):
+    """How the headline figure is obtained."""
+
+    validation: str = setting(
+        "choice",
+        "nested",
+        "Validation",
+        "How performance is measured on samples that took no part in the selection.",
+        VALIDATION,
+        advanced=False,
+        choices=VALIDATIONS,
+    )
+    outer_folds: int = setting(
+        "integer",
+        5,
+        "Outer folds",
+        "The number of folds of nested validation.",
+        VALIDATION,
+        minimum=2,
+        maximum=100,
+        when=("validation", ("nested", "auto")),
+    )
+    permutations: int = setting(
+        "integer",
+        0,
+        "Label permutations",
+        "Repeat the validation this often with shuffled labels, and let that test decide whether the result "
+        "beats chance. It needs at least 19 and takes as many times longer. 0: the interval decides.",
+        VALIDATION,
+        minimum=0,
+        maximum=10_000,
+        when=("validation", ("nested", "holdout", "auto")),
+    )
