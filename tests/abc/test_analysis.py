@@ -1,0 +1,223 @@
+import datetime
+import json
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from pyarrow import csv
+
+from cabc_backend import InputError, abc_analysis, limits
+from cabc_backend.abc_schemas import output_schemas
+from cabc_backend.analyses.abc import run_abc
+from cabc_backend.errors import Cancelled
+from cabc_backend.schemas import ROW_ID
+from cabc_backend.settings.abc import ABCSettings
+from tests.shared_data import shared_file
+
+SALES = {"value": "UnitPrice", "quantity": "Quantity", "item": "StockCode"}
+
+
+def run(table, row_ids=None, **given):
+    """Every run also checks that configure foresees its schemas and that the summary is plain JSON."""
+    table, settings = pa.table(table), ABCSettings(**{"value": "v"} | given)
+    result = run_abc(table, settings, row_ids=row_ids)
+    foreseen = output_schemas(table.schema, settings, row_ids=row_ids)
+    assert {name: output.schema for name, output in result.tables.items()} == foreseen
+    for output in result.tables.values():
+        output.validate(full=True)
+    assert json.loads(json.dumps(result.summary, allow_nan=False)) == result.summary
+    return result
+
+
+def items(table, **given):
+    return run(table, **given).tables["items"].to_pydict()
+
+
+@pytest.fixture(scope="module")
+def retail():
+    return csv.read_csv(shared_file("user-files/online_retail_2010-12-01.csv"))
+
+
+def test_retail_sales_by_item(retail):
+    result = run(retail, **SALES)
+    summary, output = result.summary, result.tables["items"]
+    assert (output.num_rows, summary["n_positive"]) == (1351, 1339)
+    assert summary["total"] == pytest.approx(58_673.26, abs=0.005)
+    assert (summary["n_a"], summary["n_b"]) == pytest.approx((274, 139), abs=2)
+    assert pc.sum(output["share"]).as_py() == pytest.approx(1)
+    assert output["cumulative_share"][-1].as_py() == 1
+    assert pc.sum(output["n_rows"]).as_py() == retail.num_rows
+    assert "zero or negative for 12 items" in result.warnings[0]
+
+
+def test_retail_sales_with_fixed_limits(retail):
+    summary = run(retail, **SALES, limits="fixed").summary
+    assert (summary["n_a"], summary["n_b"]) == pytest.approx((323, 430), abs=1)
+
+
+@pytest.mark.parametrize("options", [{}, {"recursive": True}, {"limits": "fixed", "shift": True}])
+def test_each_country_equals_a_run_on_it_alone(retail, options):
+    together = run(retail, **SALES, group="Country", **options)
+    countries = pc.unique(retail["Country"])
+    assert together.summary["n_groups"] == len(countries) > 5
+    for country in countries:
+        alone = run(retail.filter(pc.field("Country") == country), **SALES, **options)
+        for name, output in together.tables.items():
+            assert output.filter(pc.field("Country") == country).drop_columns("Country") == alone.tables[name]
+
+
+def test_groups_of_one_item_of_nothing_positive_and_without_a_name():
+    result = run(
+        {"g": ["x", "y", None, "y ", "z", ""], "v": [4, 0, 9, -1, None, 1]}, group="g", recursive=True
+    )
+    assert result.tables["items"]["abc_class"].to_pylist() == ["A", "C", "A", "C", None, "C"]
+    assert result.tables["limits"].select(["g", "n_a", "ab_limit"]).to_pydict() == {
+        "g": ["x", "y", None, "z"],
+        "n_a": [1, 0, 1, 0],
+        "ab_limit": [4, None, 9, None],
+    }
+    assert (result.summary["n_a"], result.summary["ab_limit"]) == (2, None)
+
+
+def test_fixed_limits_put_a_dominant_item_in_a():
+    assert items({"v": [90, 5, 3, 2]}, limits="fixed")["abc_class"] == list("ABCC")
+    assert items({"v": [30, 30, 30, 10]}, limits="fixed", a_percent=50)["abc_class"] == list("AAAB")
+
+
+def test_ranks_shares_and_flags():
+    assert items({"v": [2, 0, 6, None, 2, -1]}) == {
+        "v": [2, 0, 6, None, 2, -1],
+        "abc_class": ["C", "C", "A", None, "C", "C"],
+        "rank": [2, 4, 1, None, 2, 5],
+        "share": [0.2, 0, 0.6, None, 0.2, 0],
+        "cumulative_share": [1, 1, 0.6, None, 1, 1],
+        "depth": [0, 0, 1, None, 0, 0],
+        "flag": [None, "zero", None, "missing value", None, "negative"],
+    }
+
+
+def test_shifted_shares_are_of_the_excess():
+    found = items({"v": [-5, -4, 4, 0]}, shift=True)
+    assert found["share"] == pytest.approx([0, 1 / 15, 9 / 15, 5 / 15])
+    assert found["flag"] == ["minimum", None, None, None]
+
+
+def test_nothing_positive_is_said():
+    result = run({"v": [0, -1]}, recursive=True)
+    assert result.tables["items"]["abc_class"].to_pylist() == ["C", "C"]
+    assert "No value of 'v' is positive" in result.warnings[0]
+
+
+def test_recursion_gives_depths_and_reasons():
+    values = np.random.default_rng(0).lognormal(0, 1.5, 500)
+    result = run({"v": values}, recursive=True, stop_on_uniformity=False)
+    depth, members = np.zeros(500), np.arange(500)
+    reasons = np.full(500, "small enough", dtype=object)
+    while len(members) > 9:
+        labels = abc_analysis(values[members]).labels
+        reasons[members[labels != "A"]] = "set " + labels[labels != "A"]
+        members = members[labels == "A"]
+        depth[members] += 1
+    output = result.tables["items"].to_pydict()
+    assert (output["depth"], output["stop_reason"]) == (depth.tolist(), reasons.tolist())
+    assert np.flatnonzero(output["selected"]).tolist() == members.tolist()
+    levels = result.tables["limits"].to_pydict()
+    assert levels["n_items"][1:] == levels["n_a"][:-1]
+    assert levels["total"][1] == pytest.approx(values[depth > 0].sum())
+    assert (result.summary["n_selected"], result.summary["depth"]) == (len(members), depth.max())
+
+
+def test_other_columns_pass_through_and_names_stay_unique():
+    table = pa.table(
+        {
+            "day": [datetime.date(2020, 1, 1), None],
+            ROW_ID: ["r1", "r2"],
+            "count": pa.array([None, 2**60 + 1]),
+            "tags": [["a"], []],
+            "v": pa.array([1, 5], pa.int8()),
+        }
+    )
+    once = run(table, row_ids=ROW_ID).tables["items"]
+    assert once.column_names[0] == ROW_ID
+    assert once.select(table.column_names) == table
+    again = run(run(once, row_ids=ROW_ID).tables["items"], row_ids=ROW_ID, value="share")
+    names = again.tables["items"].column_names
+    assert len(set(names)) == len(names)
+    assert "'abc_class (#2)'" in again.warnings[0]
+
+
+def test_sums_that_are_equal_on_paper_are_equal():
+    table = {"i": list("abcccd"), "q": [3, 1, 1, 1, -1, 1], "v": [0.1, 0.3, 0.1, 0.2, 0.3, 1e-9]}
+    found = items(table, item="i", quantity="q")
+    assert dict(zip(found["i"], found["abc_value"], strict=True)) == {"a": 0.3, "b": 0.3, "c": 0, "d": 1e-9}
+
+
+def test_rows_without_an_item_do_not_become_the_best_item():
+    result = run({"i": [None, "a", " ", "a ", "b", "c"], "v": [50, 4, 50, 5, 1, None]}, item="i")
+    assert result.tables["items"].select(["i", "abc_value", "abc_class", "flag"]).to_pydict() == {
+        "i": ["a", "b", "c", None],
+        "abc_value": [9, 1, None, 100],
+        "abc_class": ["A", "C", None, None],
+        "flag": [None, None, "missing value", "missing item"],
+    }
+    assert "'i' is missing in 2 rows" in result.warnings[1]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pa.array([7, 8, 7]),
+        pa.array(["x", "y", "x"]).dictionary_encode(),
+        pa.array([1, 2, 1], pa.date32()),
+        pa.array([None, 1.5, np.nan]),
+        pa.array([b"0" * 16, b"1" * 16, b"0" * 16], pa.uuid()),
+    ],
+)
+def test_keys_of_any_simple_type(keys):
+    assert items({"g": pa.chunked_array([keys[:1], keys[1:]]), "v": [9, 2, 1]}, group="g")["rank"] == [
+        1,
+        1,
+        2,
+    ]
+
+
+@pytest.mark.parametrize("values", [[" 9 ", "NA", "1e0"], [Decimal("9.0"), None, Decimal(1)], [9, np.nan, 1]])
+def test_numbers_however_stored(values):
+    assert items({"V ": values})["abc_class"] == ["A", None, "C"]
+
+
+@pytest.mark.parametrize(
+    ("table", "given", "message"),
+    [
+        ({"v": ["1", "<LOD"]}, {}, "'v' has '<LOD' in row 2"),
+        ({"v": ["1,234"]}, {}, "'1,234' in row 1"),
+        ({"v": [1, np.inf]}, {}, "'inf' in row 2"),
+        ({"v": [1e200], "q": [1e200]}, {"quantity": "q"}, "too large"),
+        ({"v": [datetime.date(2020, 1, 1)]}, {}, "column of numbers"),
+        ({"v": [None, None]}, {}, "No row has a number"),
+        ({"v": pa.array([], pa.float64())}, {}, "no rows"),
+        ({"sales": [1]}, {"value": "sale"}, "did you mean 'sales'"),
+        ({"v": [1]}, {"value": None}, "No value column"),
+        ({"v": [1]}, {"group": "v"}, "both value and group"),
+        ({"v": [1], "g": [[1]]}, {"group": "g"}, "convert it to text"),
+        ({"v": [1]}, {"limits": "fixed", "b_percent": 15}, "A and B together"),
+        (pa.table([[1], [2]], ["v", "v"]), {}, "Several columns"),
+    ],
+)
+def test_bad_input_is_explained(table, given, message):
+    with pytest.raises(InputError, match=message):
+        run(table, **given)
+
+
+def test_too_many_rows_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MOST_ITEMS", 2)
+    with pytest.raises(InputError, match="the limit is 2"):
+        run({"v": [1, 2, 3]})
+
+
+def test_many_groups_can_be_cancelled_midway():
+    table = pa.table({"g": np.arange(500_000), "v": np.ones(500_000)})
+    with pytest.raises(Cancelled):
+        run_abc(table, ABCSettings(value="v", group="g"), progress=lambda status: 0 < status.fraction < 1)
