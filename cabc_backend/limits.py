@@ -40,7 +40,7 @@ def check_items(n: int) -> None:
     """Refuse more items than ABC analysis accepts."""
     if n > MOST_ITEMS:
         raise InputError(
-            f"There are {n:,} items and the limit is {MOST_ITEMS:,}; sum them by item or analyse them in parts."
+            f"There are {n:,} items and the limit is {MOST_ITEMS:,}; sum them by item or use fewer."
         )
 
 

@@ -1,8 +1,9 @@
 """Arrow columns as numpy arrays, many at a time: a Python call per column is too slow for wide tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,25 @@ _TEXTS = {pa.string().id, pa.large_string().id, pa.string_view().id}
 
 _MISSING_PATTERN = r"(?i)^(|na|n/a|#n/a|<na>|nan|null|\?)$"
 _NUMBER_PATTERN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+
+
+class Columns(NamedTuple):
+    """A table's columns by position, wherever they are stored.
+
+    Attributes
+    ----------
+    kinds
+        What `kind_of` says of each.
+    numbers
+        Gives numeric columns as a new float64 array of shape (n_columns, n_rows), with NaN where missing.
+    select
+        Gives text or numeric columns as an Arrow table.
+    """
+
+    names: list[str]
+    kinds: list[str]
+    numbers: Callable[[list[int]], np.ndarray]
+    select: Callable[[list[int]], pa.Table]
 
 
 def kind_of(dtype: pa.DataType) -> str:
@@ -137,6 +157,6 @@ def is_new(ordered: np.ndarray) -> np.ndarray:
 
 
 def by_first_appearance(codes: np.ndarray) -> np.ndarray:
-    """The same grouping, numbered from 0 in the order of the rows, so that spelling and type do not matter."""
+    """The same grouping, numbered from 0 in the order of the rows, whatever its spelling and type."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first)).astype(np.int32)[inverse]

@@ -1,11 +1,9 @@
 """Which columns are measurements or categories, and which are ids, dates or free text."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import pyarrow as pa
 
-from cabc_backend.dataset.columns import NUMBER, Texts, is_new, kind_of, read_numbers
+from cabc_backend.dataset.checks import levels_and_purity
+from cabc_backend.dataset.columns import NUMBER, Columns, Texts, is_new
 from cabc_backend.dataset.labels import Labels
 from cabc_backend.dataset.model import CONSTANT, DATE, FREE_TEXT, IDENTIFIER, ROW_NUMBER, TEXT
 from cabc_backend.dataset.names import is_id_name, is_row_number_name
@@ -15,6 +13,7 @@ _DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?:\d\d(:
 _SUBJECT = r"(?i)^(p|s|pt|pat|patient|sub|subj|subject|donor|mouse|animal|participant|id)[ _.-]?\d+$"
 _WITH_COMMA = r"^[-+]?[\d.]*\d,[\d,.]*\d([eE][-+]?\d+)?$"
 _SHORTEST_COUNT = 8  # fewer rows can count upwards by chance
+_FEWEST_REPEATS = 20
 _FEWEST_SUBJECTS = 10  # a text column with fewer values is taken for categories, unless its name says id
 
 
@@ -31,27 +30,25 @@ class FeatureReader:
         The values of the numeric ids and row numbers, which can still give away a table sorted by class.
     """
 
-    def __init__(
-        self, table: pa.Table, names: list[str], types: list[pa.DataType], labels: Labels, text_features: bool
-    ) -> None:
-        self._table, self._names, self._types = table, names, types
-        self._labels, self._text_features = labels, text_features
+    def __init__(self, columns: Columns, labels: Labels, text_features: bool) -> None:
+        self._columns, self._labels, self._text_features = columns, labels, text_features
         self.fates: dict[str, str] = {}
         self.categories: set[str] = set()
         self.numeric_ids: dict[str, np.ndarray] = {}
 
-    def read(self, positions: Sequence[int]) -> np.ndarray:
+    def read(self, positions: list[int]) -> np.ndarray:
         """The table's columns at `positions` and the rows in use, of shape (n_columns, n_rows)."""
-        names, rows = [self._names[position] for position in positions], self._labels.rows
-        numeric = np.array([kind_of(self._types[position]) == NUMBER for position in positions])
+        names, rows = [self._columns.names[position] for position in positions], self._labels.rows
+        numeric = np.array([self._columns.kinds[position] == NUMBER for position in positions])
         if numeric.all():
-            block = read_numbers(self._table, self._types, positions)
+            block = self._columns.numbers(positions)
         else:
-            block = np.empty((len(positions), self._table.num_rows))
-            block[numeric] = read_numbers(self._table, self._types, np.compress(numeric, positions).tolist())
-            block[~numeric] = self._read_texts(np.compress(~numeric, positions).tolist())
+            texts = self._read_texts(np.compress(~numeric, positions).tolist())
+            block = np.empty((len(positions), texts.shape[1]))
+            block[numeric] = self._columns.numbers(np.compress(numeric, positions).tolist())
+            block[~numeric] = texts
         counts_up = _counts_up(block)
-        if len(rows) < self._table.num_rows:
+        if len(rows) < block.shape[1]:
             block = block[:, rows]
         # Looking at one row first spares continuous data the test of its names.
         for place in np.flatnonzero(~(np.floor(block[:, 0]) < block[:, 0])).tolist():
@@ -64,13 +61,13 @@ class FeatureReader:
 
     def _read_texts(self, positions: list[int]) -> np.ndarray:
         """Text columns as numbers where they spell numbers, and as codes where they hold categories."""
-        texts, rows = Texts(self._table.select(positions)), self._labels.rows
+        texts, rows = Texts(self._columns.select(positions)), self._labels.rows
         block = texts.numbers[texts.codes]
         codes = texts.codes[:, rows]
         is_word = (codes >= 0) & np.isnan(block[:, rows])
         worded = np.flatnonzero(is_word.any(axis=1))
         if len(worded):
-            names = [self._names[positions[place]] for place in worded]
+            names = [self._columns.names[positions[place]] for place in worded]
             block[worded] = np.nan
             block[np.ix_(worded, rows)] = self._read_words(texts, codes[worded], names)
         return block
@@ -90,8 +87,12 @@ class FeatureReader:
         if len(spoilt := np.flatnonzero(mostly_numbers & ~named_id)):
             raise _not_a_number(texts, codes[spoilt[0]], names[spoilt[0]], self._labels.rows, len(spoilt))
 
-        y = self._labels.y[order]
-        one_class_each = ~(present & ~new & is_new(y)).any(axis=1) & (n_present - n_levels >= 20)
+        levels = np.empty(codes.shape)
+        np.put_along_axis(levels, order, np.where(present, new.cumsum(axis=1), np.nan), axis=1)
+        # Many values that each keep to one class, over enough repeats to rule out chance, are subjects.
+        one_class_each = levels_and_purity(levels, self._labels.y)[1] & (
+            n_present - n_levels >= _FEWEST_REPEATS
+        )
         like_subjects = (n_levels >= _FEWEST_SUBJECTS) & (
             one_class_each | (share(texts.matches(_SUBJECT)) == 1)
         )
@@ -112,9 +113,7 @@ class FeatureReader:
                 self.fates[name] = fate
             else:
                 self.categories.add(name)
-        levels = np.empty(codes.shape)
-        np.put_along_axis(levels, order, new.cumsum(axis=1), axis=1)
-        levels[(codes < 0) | (fates != "")[:, None]] = np.nan
+        levels[fates != ""] = np.nan
         return levels
 
 

@@ -43,8 +43,8 @@ def match_groups(groups: pa.Table, names: list[str]) -> Groups:
     unknown = [feature for feature in features if feature not in found]
     if len(found) < _FEWEST_MATCHES * min(len(features), len(names)):
         raise InputError(
-            f"Only {len(found):,} of the {counted(len(features), 'feature')} in the groups are in the table: the "
-            f"groups list {listed(unknown, 3)}, and the table has {listed(names, 3)}; "
+            f"Only {len(found):,} of the {counted(len(features), 'feature')} in the groups are in the "
+            f"table: the groups list {listed(unknown, 3)}, and the table has {listed(names, 3)}; "
             "use the same kind of name in both."
         )
 

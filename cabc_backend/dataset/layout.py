@@ -111,8 +111,9 @@ def join_samples(
     rows = [row for row, partner in enumerate(partners) if partner is not None]
     if not rows:
         raise InputError(
-            f"The two tables have no sample id in common: the data has {listed(ids, 3)}, and the sample table "
-            f"has {listed(sample_ids, 3)}; use the same ids in both, and check whether the features are in rows."
+            f"The two tables have no sample id in common: the data has {listed(ids, 3)}, and the sample "
+            f"table has {listed(sample_ids, 3)}; use the same ids in both, and check whether the features "
+            "are in rows."
         )
     used = {sample_ids[partner] for partner in partners if partner is not None}
     _refuse_conflicts(samples, sample_ids, used, sample_names[right_at])
@@ -120,8 +121,8 @@ def join_samples(
     warnings = []
     if lacking := [name for name, partner in zip(ids, partners, strict=True) if partner is None]:
         warnings.append(
-            f"Matched {counted(len(rows), 'sample')} by id, and left out {len(lacking):,} that the sample table "
-            f"lacks: {listed(lacking, 10)}."
+            f"Matched {counted(len(rows), 'sample')} by id, and left out {len(lacking):,} that the sample "
+            f"table lacks: {listed(lacking, 10)}."
         )
     if unused := [name for name in sample_ids if name and name not in used]:
         warnings.append(
@@ -170,11 +171,11 @@ def _id_columns(table: pa.Table, names: list[str], given: str | None) -> dict[in
 def _refuse_conflicts(samples: pa.Table, ids: list[str], used: set[str], id_name: str) -> None:
     first: dict[str, int] = {}
     for row, name in enumerate(ids):
-        if name in used and first.setdefault(name, row) != row:
-            if not samples.slice(row, 1).equals(samples.slice(first[name], 1)):
-                raise InputError(
-                    f"The id {name!r} in {id_name!r} has different rows in the sample table; keep one row per id."
-                )
+        earlier = first.setdefault(name, row)
+        if name in used and earlier != row and not samples.slice(row, 1).equals(samples.slice(earlier, 1)):
+            raise InputError(
+                f"The id {name!r} in {id_name!r} has different rows in the sample table; keep one row per id."
+            )
 
 
 def _take(table: pa.Table, rows: list[int]) -> pa.Table:

@@ -16,7 +16,7 @@ _ENTITY = "sample|subject|subj|patient|participant|person|individual|donor|anima
 _ROW_NUMBER = re.compile(r"|#|index|idx|nr|no\.|row[ _.]?(id|nr|no|number|index)?|unnamed: \d+|__index.*")
 _ID = re.compile(
     rf"({_ENTITY})s?|({_ENTITY}|case|pat|pt)[ _.-]*(id|no\.?|nr\.?|num|number|code|name|index|key|#)"
-    r"|(.*[ _.-])?(id|identifier|barcode)|id[ _.].*|mrn|eid|ptid|usubjid|seqn"
+    r"|(.*[ _.-])?(id|identifier|barcode)|id[ _.]\D*|mrn|eid|ptid|usubjid|seqn"
 )
 _CAMEL_ID = re.compile(r"[a-z]I[Dd]$")
 
@@ -36,7 +36,7 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     """A number with its noun, such as ``1 row`` or ``1,200 rows``."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 class NameIndex:

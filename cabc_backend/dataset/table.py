@@ -1,20 +1,19 @@
 """Read an Arrow table of samples in rows."""
 
-from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.dataset.columns import NUMBER, kind_of
-from cabc_backend.dataset.features import FeatureReader
-from cabc_backend.dataset.labels import check_class_sizes, read_labels, read_units
-from cabc_backend.dataset.matrix import Tick, build_matrix, no_tick
-from cabc_backend.dataset.model import EXCLUDED, IDENTIFIER, SITE, SUBJECT, TEXT, Dataset
-from cabc_backend.dataset.names import NameIndex, listed, refuse_repeats
+from cabc_backend.dataset.assemble import assemble
+from cabc_backend.dataset.columns import Columns, kind_of, read_numbers
+from cabc_backend.dataset.labels import read_labels, read_units
+from cabc_backend.dataset.matrix import Tick, no_tick
+from cabc_backend.dataset.model import EXCLUDED, IDENTIFIER, SITE, SUBJECT, Dataset
+from cabc_backend.dataset.names import NameIndex, refuse_repeats
 from cabc_backend.errors import InputError
 from cabc_backend.limits import check_table
-from cabc_backend.methods.samples import Samples
 from cabc_backend.schemas import ROW_ID
 from cabc_backend.settings.table import TableSettings
 
@@ -50,62 +49,44 @@ def read_dataset(
     InputError
         If the table cannot be analysed as it is.
     """
-    tick = tick or no_tick
     if not table.num_rows or not table.num_columns:
         raise InputError("The table is empty; give it a row per sample and a column per feature.")
     check_table(table.num_rows, table.num_columns)
+    tick = tick or no_tick
     names = table.schema.names
     refuse_repeats(names)
     index = NameIndex(names)
     settings = _as_spelt(settings, index)
     target = str(settings.target)
+    labels = read_labels(table.column(index.find(target, "class")), settings)
 
-    def column(name: str) -> pa.ChunkedArray:
-        return table.column(index.find(name, "id"))
+    def units(name: str | None, role: str) -> np.ndarray | None:
+        return (
+            None
+            if name is None
+            else read_units(table.column(index.find(name, role)), name, role, labels.rows)
+        )
 
-    labels = read_labels(column(target), settings)
-    rows = labels.rows
-    subjects, sites = np.arange(len(rows), dtype=np.int32), None
-    if settings.subject is not None:
-        subjects = read_units(column(settings.subject), settings.subject, "subject", rows)
-    if settings.site is not None:
-        sites = read_units(column(settings.site), settings.site, "site", rows)
-        if not sites.any():
-            raise InputError(f"The site column {settings.site!r} has only one site; unset it.")
-    check_class_sizes(labels, subjects, target, smallest_class)
-
+    subjects, sites = units(settings.subject, "subject"), units(settings.site, "site")
+    if sites is not None and not sites.any():
+        raise InputError(f"The site column {settings.site!r} has only one site; unset it.")
+    roles: dict[str, str | None] = dict.fromkeys(settings.exclude, EXCLUDED)
+    for name, fate in ((row_ids, IDENTIFIER), (settings.site, SITE), (settings.subject, SUBJECT)):
+        if name is not None:
+            roles[name] = fate
     tick()
     types = table.schema.types
-    kinds = zip(names, map(kind_of, types), strict=True)
-    fates = {name: kind for name, kind in kinds if kind not in (NUMBER, TEXT)}
-    fates |= dict.fromkeys(settings.exclude, EXCLUDED)
-    roles = ((row_ids, IDENTIFIER), (settings.site, SITE), (settings.subject, SUBJECT))
-    fates |= {name: role for name, role in roles if name is not None}
-    unlisted = (target, ROW_ID)
-    offered = [i for i, name in enumerate(names) if name not in fates and name not in unlisted]
-    offered.sort(key=names.__getitem__)
-    reader = FeatureReader(table, names, types, labels, text_features)
-    matrix = build_matrix(
-        lambda part: reader.read(offered[part]), [names[i] for i in offered], len(rows), tick
-    )
-    fates |= matrix.fates | reader.fates
-    fates = {name: fates[name] for name in names if name in fates and name not in unlisted}
-    if not len(matrix.kept):
-        raise _no_feature(fates)
-
-    positions = np.array(offered)[matrix.kept]
-    candidates = [names[i] for i in positions.tolist()]
-    return Dataset(
-        samples=Samples(matrix.values, labels.y, subjects, len(labels.classes)),
-        names=candidates,
-        is_text=np.array([name in reader.categories for name in candidates]),
-        positions=positions,
-        classes=labels.classes,
-        rows=rows,
-        sites=sites,
-        fates=fates,
-        settings=settings,
-        warnings=labels.warnings,
+    columns = Columns(names, list(map(kind_of, types)), partial(read_numbers, table, types), table.select)
+    return assemble(
+        columns,
+        labels,
+        subjects,
+        sites,
+        settings,
+        roles=roles | {target: None, ROW_ID: None},
+        text_features=text_features,
+        smallest_class=smallest_class,
+        tick=tick,
     )
 
 
@@ -128,14 +109,3 @@ def _as_spelt(settings: TableSettings, index: NameIndex) -> TableSettings:
         if name == settings.target:
             raise InputError(f"The column {name!r} is both the class and the {role} column; change one.")
     return settings
-
-
-def _no_feature(fates: dict[str, str]) -> InputError:
-    reasons = [
-        f"{fate}: {listed([name for name in fates if fates[name] == fate], 3)}"
-        for fate in Counter(fates.values())
-    ]
-    return InputError(
-        f"No column can serve as a feature ({'; '.join(reasons) or 'there is only the class column'}); "
-        "the table needs numeric columns whose values vary."
-    )
