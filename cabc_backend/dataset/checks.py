@@ -111,8 +111,8 @@ def missing_value_warnings(samples: Samples, names: Sequence[str], tick: Tick) -
             "predict the class. Exclude such a column unless its gaps are real results."
         )
     warnings.append(
-        f"{counted(n_missing.sum(), 'missing value')} in {counted(len(gappy), 'feature')} "
-        f"({listed([names[i] for i in gappy], 3)}) will be filled in from the training rows."
+        f"{counted(int(n_missing.sum()), 'missing value')} in {counted(len(gappy), 'feature')} "
+        f"({listed([names[i] for i in gappy.tolist()], 3)}) will be filled in from the training rows."
     )
     return warnings
 

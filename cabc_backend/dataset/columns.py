@@ -83,15 +83,12 @@ def read_numbers(table: pa.Table, types: Sequence[pa.DataType], positions: Seque
 
 def _end_to_end(table: pa.Table, dtype: pa.DataType) -> pa.ChunkedArray:
     """All columns one after the other, as `dtype`."""
-    shared = table.schema.types[0]
-    if any(other != shared for other in table.schema.types):
-        shared = dtype
-    columns = (
-        column if column.type == shared else column.cast(shared, safe=False) for column in table.columns
-    )
-    return pa.chunked_array([chunk for column in columns for chunk in column.chunks], shared).cast(
-        dtype, safe=False
-    )
+    first, *others = table.schema.types
+    columns = table.columns
+    if others and not pa.types.is_dictionary(first) and all(other == first for other in others):
+        # One cast for all. Casting a slice of a long string array also costs memory for what lies before it.
+        columns = [pa.chunked_array([pa.concat_arrays([chunk for one in columns for chunk in one.chunks])])]
+    return pa.chunked_array([chunk for one in columns for chunk in one.cast(dtype, safe=False).chunks], dtype)
 
 
 class Texts:

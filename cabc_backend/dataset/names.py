@@ -9,8 +9,8 @@ from itertools import count
 
 from cabc_backend.errors import InputError
 
-_CLASS_WORDS = ("class", "label", "target", "diagnosis", "outcome", "group", "condition", "phenotype")
-_CLASS_WORDS += ("disease", "status", "response", "type", "y")
+_CLASS_WORDS = ["class", "label", "target", "diagnosis", "outcome", "group", "condition", "phenotype"]
+_CLASS_WORDS += ["disease", "status", "response", "type", "y"]
 
 _ENTITY = "sample|subject|subj|patient|participant|person|individual|donor|animal|mouse|specimen|record"
 _ROW_NUMBER = re.compile(r"|#|index|idx|nr|no\.|row[ _.]?(id|nr|no|number|index)?|unnamed: \d+|__index.*")
