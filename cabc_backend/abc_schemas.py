@@ -99,7 +99,7 @@ def row_ids_first(schema: pa.Schema, row_ids: str | None) -> list[int]:
 
 
 def _appended(kept: list[pa.Field], added: list[pa.Field]) -> pa.Schema:
-    """An added column whose name is taken gets the first free one of KNIME's suffixes " (#1)", " (#2)", ..."""
+    """An added column whose name is taken gets the first free suffix of KNIME's " (#1)", " (#2)", ..."""
     taken = {field.name for field in kept}
     fields = list(kept)
     for field in added:

@@ -48,11 +48,7 @@ class Items(NamedTuple):
 
 def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> Items:
     """Multiply by the quantity and sum by item, as far as the settings ask for it."""
-    values = _numbers(table, str(settings.value))
-    if settings.quantity is not None:
-        with np.errstate(over="ignore"):
-            values = values * _numbers(table, settings.quantity)
-        values = _rounded(values, np.abs(values))
+    values = read_values(table, settings)
     missing = np.isnan(values)
     if missing.all():
         raise InputError(f"No row has a number in {value_name(settings)!r}; choose another column.")
@@ -86,6 +82,16 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
         np.bincount(items)[order],
         int(missing.sum()),
     )
+
+
+def read_values(table: pa.Table, settings: ABCSettings) -> np.ndarray:
+    """Each row's value, times its quantity if there is one."""
+    values = _numbers(table, str(settings.value))
+    if settings.quantity is None:
+        return values
+    with np.errstate(over="ignore"):
+        values = values * _numbers(table, settings.quantity)
+    return _rounded(values, np.abs(values))
 
 
 def value_name(settings: ABCSettings) -> str:

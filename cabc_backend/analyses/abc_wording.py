@@ -33,8 +33,8 @@ def method(settings: ABCSettings) -> str:
         sentences.append("The smallest value was subtracted before each analysis.")
     if settings.limits == "fixed":
         sentences.append(
-            f"By falling value, set A ended with the item that reached {settings.a_percent:g}% of the positive "
-            f"total and set B with the one that reached {settings.b_percent:g}%."
+            f"By falling value, set A ended with the item that reached {settings.a_percent:g}% of the "
+            f"positive total and set B with the one that reached {settings.b_percent:g}%."
         )
     else:
         sentences.append(

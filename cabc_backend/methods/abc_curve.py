@@ -43,6 +43,11 @@ class Curve:
         """The share of the total that the `count` largest values hold."""
         return float(self._held[count]) / self._total
 
+    def height(self, place: float) -> float:
+        """The curve at x = place / n."""
+        piece = min(int(place), self.n - 1)
+        return sum(term * (place - piece) ** power for power, term in enumerate(self._cubic(piece)))
+
     def count_reaching(self, share: float) -> int:
         """The fewest values that hold `share` of the total."""
         return self.n if share >= 1 else int(self._held.searchsorted(share * self._total * (1 - 1e-12)))
@@ -91,14 +96,15 @@ class Curve:
         left, right = self._step(corner - 1), self._step(corner)
         return 2 * left * right / (left + right) if right else 0.0
 
+    def _cubic(self, piece: int) -> tuple[float, float, float, float]:
+        """The coefficients of one piece, by rising power of the way along it."""
+        step, left, right = self._step(piece), self._tangent(piece), self._tangent(piece + 1)
+        return self.share(piece), left, 3 * step - 2 * left - right, left + right - 2 * step
+
     def _find(self, first: int, last: int, pick: Callable[..., np.integer]) -> Point:
         """Close in on the point between two corners that `pick` chooses from arrays of x, y and slope."""
         first, last = max(first, 0), min(last, self.n)
-        cubics = []
-        for piece in range(first, last):
-            step, left, right = self._step(piece), self._tangent(piece), self._tangent(piece + 1)
-            cubics.append((self.share(piece), left, 3 * step - 2 * left - right, left + right - 2 * step))
-        coefficients = np.array(cubics).T
+        coefficients = np.array([self._cubic(piece) for piece in range(first, last)]).T
         low, high = 0.0, float(last - first)
         for _ in range(3):
             along = low + (high - low) * _STEPS

@@ -74,7 +74,7 @@ class ABCSettings(Settings):
     )
     stop_on_uniformity: bool = _stop(
         "Stop at uniform values",
-        "Stop when a Kolmogorov-Smirnov test finds no evidence against uniformly distributed values in set A.",
+        "Stop when a Kolmogorov-Smirnov test finds no evidence against a uniform distribution in set A.",
     )
     stop_on_size: bool = _stop("Stop at a small set", "Stop when set A is small enough.")
     small_enough: int = setting(

@@ -1,0 +1,125 @@
+"""The page of ABC Analysis."""
+
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+
+from cabc_backend.abc_schemas import LIMIT_COLUMNS, item_columns
+from cabc_backend.analyses.abc_input import read_keys, read_values, value_name
+from cabc_backend.report.abc_figures import Split, abc_chart, groups_chart, levels_chart
+from cabc_backend.report.canvas import MOST_BARS, short
+from cabc_backend.report.parts import Section, Table, amount, number, p_value, tabulate, text
+from cabc_backend.results import Result
+from cabc_backend.schemas import ROW_ID
+from cabc_backend.settings.abc import ABCSettings
+
+_MOST_ITEMS_LISTED = 100
+
+
+def abc_sections(result: Result) -> list[Section]:
+    """The figures, the limits and the largest items. With groups, the plots are of the largest one."""
+    settings = cast(ABCSettings, result.settings)
+    items = result.tables["items"]
+    computed = _own_columns(items, item_columns(settings))
+    limits = _own_columns(result.tables["limits"], LIMIT_COLUMNS)
+    takes_part = computed["abc_class"].is_valid().to_numpy()
+    if settings.group is None:
+        title, levels, sections = "", limits, [Section("", facts=_facts(result))]
+    else:
+        limits = limits.append_column("group", result.tables["limits"].column(0))
+        firsts = np.flatnonzero(limits["level"].to_numpy() == 0)
+        largest = np.argsort(-limits["total"].to_numpy()[firsts], kind="stable")[:MOST_BARS]
+        shown = limits.take(firsts[largest])
+        names = _spelt(shown["group"])
+        counts = np.column_stack([shown[f"n_{name}"].to_numpy() for name in "abc"])
+        sections = [Section("Groups", charts=[groups_chart(names, counts, len(firsts))])]
+        title = f"The largest group: {short(names[0], 80)}"
+        levels = limits[firsts[largest[0]] : np.append(firsts, limits.num_rows)[largest[0] + 1]]
+        takes_part = takes_part & (read_keys(items, settings.group)[0] == largest[0])
+
+    values = computed["abc_value"].to_numpy() if settings.item else read_values(items, settings)
+    rows = np.flatnonzero(takes_part)
+    rows = rows[np.argsort(-values[rows], kind="stable")]
+    values, records = values[rows], levels.to_pylist()
+    splits = [
+        Split(values[: level["n_positive"]] - level["offset"], tuple(level[f"n_{name}"] for name in "abc"))
+        for level in records
+    ]
+    top = rows[:_MOST_ITEMS_LISTED]
+    inputs = items.select(range(items.num_columns - computed.num_columns))
+    names = _item_names(inputs, top, settings)
+    depths = computed["depth"].take(rows).to_numpy()
+    charts = [abc_chart(splits[0], records[0], values, depths, names[:MOST_BARS], value_name(settings))]
+    if len(splits) > 1:
+        charts.append(levels_chart(splits))
+
+    listed = computed.take(top).append_column("name", [names]).append_column("value", [values[: len(top)]])
+    columns = [
+        number("Rank", "rank", ","),
+        text("Item", "name"),
+        number("Value", "value", amount),
+        text("Set", "abc_class"),
+        *([number("Depth", "depth", "d")] if settings.recursive else []),
+        number("Share", "share", ".2%"),
+        number("Cumulative share", "cumulative_share", ".2%"),
+        text("Flag", "flag"),
+    ]
+    note = f"The largest {len(top)} of {len(rows):,} items." if len(rows) > len(top) else ""
+    return [
+        *sections,
+        Section(title, charts=charts, table=tabulate(listed, columns, note)),
+        Section("Limits", table=_limits_table(limits, settings)),
+    ]
+
+
+def _own_columns(table: pa.Table, fields: list[pa.Field]) -> pa.Table:
+    """The computed columns under their plain names: they come last, and may have been renamed."""
+    return pa.table(table.columns[-len(fields) :], [field.name for field in fields])
+
+
+def _facts(result: Result) -> list[tuple[str, str, str]]:
+    summary = result.summary
+    facts = [
+        (f"Set {name.upper()}", f"{summary[f'n_{name}']:,}", f"{summary[f'share_{name}']:.1%} of the total")
+        for name in "abc"
+    ]
+    if summary["gini"] is not None:
+        facts.append(("Total", amount(summary["total"]), f"of {summary['n_positive']:,} positive values"))
+        facts.append(("Gini index", f"{summary['gini']:.2f}", "0 if all values are equal"))
+    return facts
+
+
+def _spelt(column: pa.ChunkedArray) -> list[str]:
+    return ["(missing)" if name is None else str(name) for name in column.to_pylist()]
+
+
+def _item_names(inputs: pa.Table, rows: np.ndarray, settings: ABCSettings) -> list[str]:
+    """From the item column, else the first text column that tells the rows apart, else the row numbers."""
+    if settings.item is not None:
+        return _spelt(inputs[settings.item].take(rows))
+    for name, column in sorted(
+        zip(inputs.column_names, inputs.columns, strict=True), key=lambda entry: entry[0] == ROW_ID
+    ):
+        is_text = column.type in (pa.string(), pa.large_string()) or pa.types.is_dictionary(column.type)
+        if is_text and name not in (settings.value, settings.quantity, settings.group):
+            names = _spelt(column.take(rows))
+            if len(set(names)) > len(names) / 2:
+                return names
+    return [f"Row {row + 1}" for row in rows.tolist()]
+
+
+def _limits_table(limits: pa.Table, settings: ABCSettings) -> Table:
+    columns = [
+        *([text(settings.group, "group")] if settings.group is not None else []),
+        *([number("Level", "level", "d")] if settings.recursive else []),
+        *(number(name.upper(), f"n_{name}", ",") for name in "abc"),
+        number("Smallest in A", "ab_limit", amount),
+        number("Smallest in A and B", "bc_limit", amount),
+        number("Total", "total", amount),
+        number("Share in A", "share_a", ".1%"),
+        number("Gini", "gini"),
+        number("Uniformity p of A", "ks_p", p_value),
+        text("Stop", "stop_reason"),
+    ]
+    return tabulate(limits, columns)

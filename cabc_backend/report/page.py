@@ -1,0 +1,72 @@
+"""Puts a result's sections, warnings and methods into the template."""
+
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cabc_backend.report.abc_sections import abc_sections
+from cabc_backend.report.canvas import drawing
+from cabc_backend.report.selection_sections import selection_sections
+from cabc_backend.results import Result
+from cabc_backend.settings.declare import Settings
+from cabc_backend.versions import versions
+
+_TITLES = {
+    "abc": "ABC Analysis",
+    "select": "Recursive cABC Selector",
+    "rce-ife": "RCE-IFE Loop",
+    "score-clusters": "Cluster Scorer",
+}
+_MOST_LISTED = 50
+
+
+class Report(NamedTuple):
+    """The page, and its figures as SVG text by file stem. The first figure is the one for an image port."""
+
+    html: str
+    figures: dict[str, str]
+
+
+def render(result: Result) -> Report:
+    """Draw a result. The page needs neither a network nor scripts, and the same result gives the same text."""
+    with drawing():
+        sections = abc_sections(result) if result.analysis == "abc" else selection_sections(result)
+    templates = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    summary = result.summary
+    html = templates.get_template("page.html").render(
+        title=_TITLES[result.analysis],
+        verdict=summary["verdict"],
+        doubtful=result.analysis != "abc" and not summary["better_than_chance"],
+        sections=sections,
+        warnings=[warning for warning in result.warnings if warning != summary["verdict"]],
+        method=summary["method"],
+        seed=getattr(result.settings, "random_state", None),
+        settings=_settings_in_force(result.settings),
+        versions=versions(),
+    )
+    charts = [chart for section in sections for chart in section.charts]
+    charts.sort(key=lambda chart: chart.name != "clusters")  # the main result, where there is one
+    return Report(html, {chart.name: chart.svg for chart in charts})
+
+
+def _settings_in_force(settings: Settings) -> list[tuple[str, str, str]]:
+    return [
+        (spec.label, name, _spelt(getattr(settings, name)))
+        for name, spec in settings.specs().items()
+        if spec.when is None or getattr(settings, spec.when[0]) in spec.when[1]
+    ]
+
+
+def _spelt(value: Any) -> str:
+    if value is None or value == ():
+        return "unset"
+    if isinstance(value, tuple):
+        more = f" and {len(value) - _MOST_LISTED:,} more" if len(value) > _MOST_LISTED else ""
+        return ", ".join(map(str, value[:_MOST_LISTED])) + more
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)

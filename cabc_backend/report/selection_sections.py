@@ -1,0 +1,262 @@
+"""The page of the two selectors and of Cluster Scorer."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cabc_backend.dataset.names import counted
+from cabc_backend.report import canvas
+from cabc_backend.report.abc_figures import Split, depth_colour, levels_chart
+from cabc_backend.report.canvas import BLUE, MOST_BARS, PALE
+from cabc_backend.report.class_figures import class_charts
+from cabc_backend.report.parts import (
+    Chart,
+    Column,
+    Section,
+    Table,
+    amount,
+    number,
+    p_value,
+    tabulate,
+    text,
+    with_spread,
+)
+from cabc_backend.report.performance_figures import classes_chart, performance_chart, roc_chart
+from cabc_backend.results import Result
+
+_SELECTED = {True: ("Selected", BLUE), False: ("Not selected", PALE)}
+_MOST_CLASSES_LISTED = 20
+
+
+def selection_sections(result: Result) -> list[Section]:
+    """The sections in reading order, without those for which nothing was computed."""
+    path = {"select": _recursion, "rce-ife": _survival, "score-clusters": _clusters}[result.analysis]
+    steps = (_headline, _panel, _performance, _validation, path, _by_class, _stability, _per_class)
+    return [section for step in steps if (section := step(result))]
+
+
+def _headline(result: Result) -> Section:
+    summary = result.summary
+    facts = [("Panel", f"{summary['n_selected']:,}", f"of {counted(summary['n_candidates'], 'feature')}")]
+    for key, label in (("auc", "Held-out AUC"), ("balanced_accuracy", "Held-out balanced accuracy")):
+        if figure := with_spread(label, key).cell(summary):
+            baseline = summary[f"baseline_{key}"]
+            facts.append((label, figure, "" if baseline is None else f"all features: {baseline:.2f}"))
+    if summary["permutation_p"] is not None:
+        facts.append(("Permutation p", p_value(summary["permutation_p"]), "against shuffled labels"))
+    if summary["stability"] is not None:
+        facts.append(("Stability", f"{summary['stability']:.2f}", "1: always the same panel"))
+
+    sizes = [f"{name} {n:,}" for name, n in zip(summary["classes"], summary["class_counts"], strict=True)]
+    sizes[_MOST_CLASSES_LISTED:] = ["…"] * (len(sizes) > _MOST_CLASSES_LISTED)
+    words = counted(summary["n_samples"], "sample")
+    if summary["n_subjects"] != summary["n_samples"]:
+        words += f" from {counted(summary['n_subjects'], 'subject')}"
+    words += f": {', '.join(sizes)}."
+    if summary["auc"] is not None:
+        words += (
+            f" The held-out figures, with their 95% intervals, come from {summary['validation_scheme']}: "
+            "the test samples took no part in the selection."
+        )
+    return Section("", words, facts=facts)
+
+
+def _panel(result: Result) -> Section:
+    features = result.tables["features"]
+    panel = features.filter(features["selected"]).sort_by("rank")
+    columns = [
+        number("Rank", "rank", ","),
+        text("Feature", "feature"),
+        *([text("Cluster", "cluster")] if "cluster" in panel.column_names else []),
+        text("Higher in", "higher_in"),
+        number("Effect size", "effect_size"),
+        number("Frequency", "selection_frequency", ".0%"),
+        text("Substitutes", "substitutes"),
+    ]
+    note = (
+        "The effect size is Hedges' g of that class against the rest, on the samples that chose the feature, "
+        "so it is optimistic. Frequency is the share of selections on resampled rows that picked the "
+        "feature. Substitutes are correlated features outside the panel."
+    )
+    doubt = "This panel does not beat chance, so its features may be accidents of these samples."
+    doubtful = result.summary["better_than_chance"] is False
+    return Section("Panel", doubt * doubtful, table=tabulate(panel, columns, note))
+
+
+def _performance(result: Result) -> Section | None:
+    levels = result.tables["performance"]
+    if not levels.num_rows:
+        return None
+    scores = [with_spread("AUC", "auc"), with_spread("Balanced accuracy", "balanced_accuracy")]
+    if result.analysis == "select":
+        columns = [
+            number("Level", "level", "d"),
+            number("Features", "n_features", ","),
+            number("Uniformity p", "ks_p", p_value),
+            *scores,
+            number("AUC, unselected", "unselected_auc"),
+            number("AUC, shuffled labels", "permuted_auc"),
+            text("Rules that hold", "stop_rules"),
+        ]
+    else:
+        columns = [
+            number("Clusters kept", "n_clusters", ","),
+            number("Mean features", "n_features", ",.1f"),
+            *scores,
+            with_spread("Sensitivity", "sensitivity"),
+            with_spread("Specificity", "specificity"),
+        ]
+    words = (
+        "The figures per level are not the headline. They show how performance changes as features go; "
+        "the best of them, like any score from inside the selection, is optimistic."
+    )
+    table = tabulate(levels, columns, "The highlighted row is the panel's level.", marked="chosen")
+    chart = performance_chart(levels.to_pylist(), result.summary)
+    return Section("Performance against panel size", words, [chart], table)
+
+
+def _held_out(rows: pa.Table, first: Column, note: str = "") -> Table:
+    columns = [
+        first,
+        number("Subjects", "n_subjects", ","),
+        with_spread("AUC", "auc"),
+        with_spread("Balanced accuracy", "balanced_accuracy"),
+        number("Sensitivity", "sensitivity"),
+        number("Specificity", "specificity"),
+        number("Precision", "precision"),
+    ]
+    return tabulate(rows, columns, note)
+
+
+def _validation(result: Result) -> Section | None:
+    figures = result.tables["validation"]
+    if not figures.num_rows:
+        return None
+    note = "'panel' is the whole selection procedure, run again without the test samples."
+    table = _held_out(figures.filter(figures["class"].is_null()), text("Model", "model"), note)
+    roc = result.tables["roc"]
+    return Section("Validation", charts=[roc_chart(roc, result.summary)] if roc.num_rows else [], table=table)
+
+
+def _per_class(result: Result) -> Section | None:
+    figures = result.tables["validation"]
+    figures = figures.filter(pc.and_(figures["class"].is_valid(), pc.equal(figures["model"], "panel")))
+    if not figures.num_rows or result.summary["positive_class"] is not None:
+        return None
+    table = _held_out(figures, text("Class", "class"))
+    return Section("Performance per class", charts=[classes_chart(figures.to_pylist())], table=table)
+
+
+def _best(table: pa.Table, *order: tuple[str, str]) -> dict[str, list[Any]]:
+    """The columns of as many rows as a figure has bars."""
+    return table.take(pc.select_k_unstable(table, MOST_BARS, order)).to_pydict()
+
+
+def _ranked(result: Result, table: str, having: str) -> pa.Table:
+    rows = result.tables[table]
+    return rows.filter(pc.and_(rows["rank"].is_valid(), rows[having].is_valid()))
+
+
+def _share_bars(
+    rows: dict[str, list[Any]], names: str, values: str, title: str, unit: str, caption: str
+) -> Chart:
+    kinds = [_SELECTED[bool(selected)] for selected in rows["selected"]]
+    figure, axes = canvas.bar_figure(rows[names], rows[values], kinds, title, unit)
+    axes.set_xlim(0, 1)
+    return canvas.chart(figure, "clusters" if names == "cluster" else values, caption)
+
+
+def _recursion(result: Result) -> Section | None:
+    importances = result.tables["importances"]
+    if not importances.num_rows:
+        return None
+    levels, values = importances["level"].to_numpy(), importances["importance"].to_numpy()
+    sets = [pc.equal(importances["abc_class"], name).fill_null(False).to_numpy() for name in "ABC"]
+    splits = [
+        Split(-np.sort(-values[at & (values > 0)]), tuple(int(members[at].sum()) for members in sets))
+        for at in (levels == level for level in np.unique(levels))
+    ]
+    first = importances.filter(levels == 0).select(["feature", "importance"])
+    best = _best(first, ("importance", "descending"), ("feature", "ascending"))
+    features = result.tables["features"]
+    reached = features.filter(pc.is_in(features["feature"], pa.array(best["feature"]))).to_pydict()
+    depths = dict(zip(reached["feature"], reached["depth"], strict=True))
+    deepest = max(depths.values())
+    kinds = {
+        depth: (f"Reached level {depth}", depth_colour(depth, deepest) if depth else PALE)
+        for depth in sorted(set(depths.values()), reverse=True)
+    }
+    figure, axes = canvas.bar_figure(
+        best["feature"],
+        best["importance"],
+        [kinds[depths[name]] for name in best["feature"]],
+        "The most important features at level 0",
+        "Permutation importance",
+    )
+    canvas.legend(axes, list(kinds.values()))
+    bars = canvas.chart(figure, "importances", "Darker features stayed in set A for longer.")
+    rules = result.summary["stop_rules"]
+    words = f"The recursion stopped at the panel's level by: {'; '.join(rules)}." if rules else ""
+    return Section("Recursion", words, [levels_chart(splits), bars])
+
+
+def _survival(result: Result) -> Section:
+    best = _best(_ranked(result, "features", "survival"), ("rank", "ascending"))
+    caption = "The best features, with the share of all levels of all repetitions that each survived."
+    chart = _share_bars(best, "feature", "survival", "Survival", "Share of levels survived", caption)
+    return Section("Survival", charts=[chart])
+
+
+def _clusters(result: Result) -> Section:
+    clusters = result.tables["clusters"].sort_by("rank")
+    best = _best(_ranked(result, "clusters", "score"), ("rank", "ascending"))
+    caption = "The best clusters. They were chosen on these scores, which are therefore optimistic."
+    columns = [
+        number("Rank", "rank", ","),
+        text("Cluster", "cluster"),
+        number("Score", "score", ".3f"),
+        with_spread("AUC", "auc"),
+        number("Features", "n_features", ","),
+        number("Listed", "n_listed", ","),
+        number("Mean rank", "mean_rank", amount),
+    ]
+    return Section(
+        "Cluster scores",
+        charts=[_share_bars(best, "cluster", "score", "Cluster scores", "Score (optimistic)", caption)],
+        table=tabulate(clusters, columns, "The highlighted clusters were kept.", marked="selected"),
+    )
+
+
+def _by_class(result: Result) -> Section | None:
+    words = "These are the samples on which the features were chosen, so the classes look further apart here "
+    charts = class_charts(result)
+    return (
+        Section("Selected features by class", words + "than they will in new ones.", charts)
+        if charts
+        else None
+    )
+
+
+def _stability(result: Result) -> Section | None:
+    features = _ranked(result, "features", "selection_frequency")
+    features = features.filter(pc.or_(features["selected"], pc.greater(features["selection_frequency"], 0)))
+    if not features.num_rows:
+        return None
+    best = _best(
+        features, ("selected", "descending"), ("selection_frequency", "descending"), ("rank", "ascending")
+    )
+    caption = (
+        "How often the panel's features, and then its most frequent rivals, were picked on resampled rows."
+    )
+    chart = _share_bars(
+        best, "feature", "selection_frequency", "Selection frequency", "Share of selections", caption
+    )
+    index, words = result.summary["stability"], ""
+    if index is not None:
+        words = (
+            f"Nogueira's index is {index:.2f}, where 1 means the same panel every time and 0 a random one. "
+        )
+    words += "Resamples share most of their rows, so even noise can be picked often: frequency is no p-value."
+    return Section("Stability", words, [chart])
