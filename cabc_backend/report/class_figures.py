@@ -88,8 +88,8 @@ def _strips(features: dict[str, list[np.ndarray]], classes: list[str], which: st
     for row, parts in enumerate(features.values()):
         low, high = np.quantile(np.concatenate(parts), [0, 1])
         scaled.append([(part - low) / ((high - low) or 1) for part in parts])
-        axes.text(-0.02, row, amount(low), ha="right", va="center", fontsize=7.5)
-        axes.text(1.02, row, amount(high), va="center", fontsize=7.5)
+        axes.text(-0.03, row, amount(low), ha="right", va="center", fontsize=7.5)
+        axes.text(1.03, row, amount(high), va="center", fontsize=7.5)
         if row % 2 == 0:
             axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f7", linewidth=0, zorder=0)
     entries = []

@@ -28,7 +28,7 @@ class Report(NamedTuple):
 
 
 def render(result: Result) -> Report:
-    """Draw a result. The page needs neither a network nor scripts, and the same result gives the same text."""
+    """Draw a result. The page needs no network or scripts, and the same result gives the same text."""
     with drawing():
         sections = abc_sections(result) if result.analysis == "abc" else selection_sections(result)
     templates = Environment(

@@ -64,7 +64,14 @@ def p_value(value: float) -> str:
 
 def text(heading: str, key: str) -> Column:
     """A column that shows a field as it is."""
-    return Column(heading, lambda row: None if row[key] is None else str(row[key])[:_MOST_CHARACTERS], "text")
+
+    def cell(row: Record) -> str | None:
+        if row[key] is None:
+            return None
+        whole, half = str(row[key]), _MOST_CHARACTERS // 2
+        return whole if len(whole) <= _MOST_CHARACTERS else f"{whole[:half]}…{whole[-half:]}"
+
+    return Column(heading, cell, "text")
 
 
 def number(heading: str, key: str, form: str | Callable[[float], str] = ".2f") -> Column:

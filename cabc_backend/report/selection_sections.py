@@ -40,16 +40,17 @@ def selection_sections(result: Result) -> list[Section]:
 def _headline(result: Result) -> Section:
     summary = result.summary
     facts = [("Panel", f"{summary['n_selected']:,}", f"of {counted(summary['n_candidates'], 'feature')}")]
-    for key, label in (("auc", "Held-out AUC"), ("balanced_accuracy", "Held-out balanced accuracy")):
+    for key, label in (("auc", "Held-out AUC"), ("balanced_accuracy", "Balanced accuracy")):
         if figure := with_spread(label, key).cell(summary):
             baseline = summary[f"baseline_{key}"]
             facts.append((label, figure, "" if baseline is None else f"all features: {baseline:.2f}"))
     if summary["permutation_p"] is not None:
-        facts.append(("Permutation p", p_value(summary["permutation_p"]), "against shuffled labels"))
+        facts.append(("Permutation p", p_value(summary["permutation_p"]), "shuffled labels"))
     if summary["stability"] is not None:
-        facts.append(("Stability", f"{summary['stability']:.2f}", "1: always the same panel"))
+        facts.append(("Stability", f"{summary['stability']:.2f}", "Nogueira's index"))
 
-    sizes = [f"{name} {n:,}" for name, n in zip(summary["classes"], summary["class_counts"], strict=True)]
+    classes = zip(summary["classes"], summary["class_counts"], strict=True)
+    sizes = [f"{canvas.short(name, 80)} ({count:,})" for name, count in classes]
     sizes[_MOST_CLASSES_LISTED:] = ["…"] * (len(sizes) > _MOST_CLASSES_LISTED)
     words = counted(summary["n_samples"], "sample")
     if summary["n_subjects"] != summary["n_samples"]:
