@@ -1,0 +1,156 @@
+"""From a job's files to the result for one table."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cabc_backend.cli.job import ANALYSES, Job, StudyFileSettings
+from cabc_backend.cli.terminal import ProgressBar
+from cabc_backend.dataset.names import NameIndex, counted, find_column, guess_target, listed
+from cabc_backend.errors import InputError
+from cabc_backend.files.feature_sets import read_feature_sets
+from cabc_backend.files.model import Request
+from cabc_backend.files.study import Study, read_study
+from cabc_backend.files.tables import find_row_ids, read_table
+from cabc_backend.files.writers import check_sheet, check_workbook
+from cabc_backend.limits import check_items
+from cabc_backend.progress import Status
+from cabc_backend.results import Result
+from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.settings.analyses import SelectionSettings
+
+
+def analyse(job: Job, path: Path, bar: ProgressBar, scheduler: str | None) -> Result:
+    """Read one of the job's tables, say what was understood, and run the analysis."""
+    bar(Status(0.0, "Reading"))
+    try:
+        if isinstance(job.settings, ABCSettings):
+            result, warnings = _classify(job, job.settings, path, bar)
+        else:
+            assert isinstance(job.settings, SelectionSettings)
+            result, warnings = _select(job, job.settings, path, bar, scheduler)
+    except MemoryError:
+        raise InputError(f"The memory ran out on {path}; use fewer threads or a larger machine.") from None
+    return replace(result, warnings=[*result.warnings, *warnings])
+
+
+def _function(job: Job) -> Callable[..., Result]:
+    return resolve_name(f"cabc_backend.analyses.{ANALYSES[job.analysis].function}")
+
+
+def _request(job: Job, *labels: str | None, **more: Any) -> Request:
+    files = job.files
+    return Request(
+        id_column=files.id_column,
+        sheet=files.sheet,
+        header_row=files.header_row,
+        decimal=files.decimal,
+        labels=tuple(filter(None, labels)),
+        **more,
+    )
+
+
+def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> tuple[Result, list[str]]:
+    request = _request(
+        job, settings.item, settings.group, check_shape=lambda rows, columns: check_items(rows)
+    )
+    loaded = read_table(path, request)
+    table = loaded.table
+    if settings.value is None:
+        raise InputError(
+            f"Name the column to classify with --value; there are {listed(table.schema.names, 12)}."
+        )
+    if job.files.format == "xlsx" and settings.item is None:
+        check_workbook({"items": table})
+    bar.say(f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}")
+    row_ids = find_row_ids(table, job.files.id_column) if job.files.id_column else None
+    return _function(job)(table, settings, row_ids=row_ids, progress=bar), loaded.warnings
+
+
+def _select(
+    job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar, scheduler: str | None
+) -> tuple[Result, list[str]]:
+    files = job.files
+    assert isinstance(files, StudyFileSettings)
+    layout = {"features_in_rows": files.features_in_rows, "samples_sheet": files.samples_sheet}
+    study = read_study(
+        path, _request(job, settings.target, settings.subject, settings.site, **layout), job.samples
+    )
+    settings = _settings_for(study, settings, files.annotation_features)
+    if files.format == "xlsx":
+        check_sheet("features", study.table.num_columns - 1)
+        check_sheet("selected", 1, getattr(settings, "n_features_to_select", None) or 1)
+    groups = {}
+    if job.feature_sets is not None:
+        groups["groups"] = read_feature_sets(job.feature_sets, study.table.schema.names)
+    result = _function(job)(
+        study.table,
+        settings,
+        row_ids=study.row_ids,
+        progress=bar,
+        scheduler=scheduler,
+        understood=bar.say,
+        **groups,
+    )
+    return result, [*study.warnings, *_labels_read_as_missing(study.table, str(settings.target))]
+
+
+def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, ...]) -> SelectionSettings:
+    """The settings with their lists taken apart, and with the annotations that nobody asked for excluded."""
+    index = NameIndex(study.table.schema.names)
+    target = _target(study, settings.target, index)
+    labels = (
+        pc.unique(study.table[target]).to_pylist() if any("," in name for name in settings.classes) else []
+    )
+    lists = {
+        name: _split(getattr(settings, name), index)
+        for name, spec in settings.specs().items()
+        if spec.kind == "columns"
+    }
+    wanted = [
+        find_column(study.annotations or index.names, name, "annotation") for name in _split(asked, index)
+    ]
+    roles = filter(None, [target, settings.subject, settings.site, *lists.get("always_keep", ())])
+    used = {index.get(name) for name in [*roles, *wanted, *lists["exclude"]]}
+    lists["exclude"] += tuple(name for name in study.annotations if index.get(name) not in used)
+    classes = _split(settings.classes, NameIndex([str(label) for label in labels]))
+    return replace(settings, target=target, classes=classes, **lists)  # type: ignore[arg-type]
+
+
+def _split(entries: Iterable[str], known: NameIndex) -> tuple[str, ...]:
+    """The names in entries such as "a,b". A comma that is part of a known name stays."""
+    lists = ([entry] if known.get(entry) is not None else entry.split(",") for entry in entries)
+    return tuple(name if len(names) == 1 else name.strip() for names in lists for name in names if name)
+
+
+def _target(study: Study, target: str | None, index: NameIndex) -> str:
+    """The class column. The only annotation, as from a CLS file, needs no naming."""
+    if target is None and len(study.annotations) == 1:
+        return study.annotations[0]
+    if target is None:
+        texts = [field.name for field in study.table.schema if field.type == pa.string()]
+        candidates = study.annotations or texts or list(index.names)
+        likely = guess_target(candidates)
+        others = [name for name in candidates if name not in (likely, study.row_ids)]
+        raise InputError(
+            f"Name the class column with --target, such as {listed([*filter(None, [likely]), *others], 8)}."
+        )
+    if index.get(target) is None and study.row_ids is not None:
+        ids = NameIndex([str(name) for name in study.table[study.row_ids].to_pylist()])
+        if ids.get(target) is not None:
+            raise InputError(f"{target!r} names a row, not a column; add --features-in-rows.")
+    return index.names[index.find(target, "class")]
+
+
+def _labels_read_as_missing(table: pa.Table, target: str) -> list[str]:
+    """ "NA" is how R writes a missing label, but it can also be North America."""
+    column = table[target]
+    if column.type != pa.string() or not (count := pc.sum(pc.equal(column, "NA")).as_py()):
+        return []
+    rows = counted(count, "row")
+    return [f"The label 'NA' in {rows} of {target!r} counts as missing; rename it if it is a class."]

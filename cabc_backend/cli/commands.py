@@ -1,0 +1,147 @@
+"""The commands and their arguments."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cabc_backend import __version__
+from cabc_backend.cli.job import ANALYSES, FILES, Job, file_settings_of
+from cabc_backend.cli.options import Command, Option, options_of
+from cabc_backend.cli.register import register
+from cabc_backend.cli.terminal import printable
+from cabc_backend.errors import InputError
+
+_PATH = click.Path(path_type=Path, readable=False)  # the readers say what is wrong with a path
+
+
+class _Commands(click.Group):
+    """Lists the commands in their given order, and shows what the user can mend without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(printable(str(error))) from None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="cabc")
+def cabc() -> None:
+    """Find the few features that matter. To see it work, run: cabc demo"""
+
+
+def _out(default: str) -> Option:
+    return Option(
+        "--out",
+        type=_PATH,
+        default=default,
+        show_default=True,
+        metavar="DIR",
+        help="The folder for the results.",
+    )
+
+
+_OUT = _out("cabc-results")
+_OVERWRITE = Option("--overwrite", is_flag=True, help="Replace the results of an earlier run in that folder.")
+_SCHEDULER = Option(
+    "--scheduler",
+    section="Run",
+    metavar="ADDRESS",
+    help="Run on this Dask scheduler, such as tcp://host:8786.",
+)
+_SAMPLES = Option(
+    "--samples",
+    type=_PATH,
+    metavar="FILE",
+    help="A table with the samples' classes, joined by id; or a CLS file; or a GEO series matrix.",
+)
+_FEATURE_SETS = Option(
+    "--feature-sets",
+    type=_PATH,
+    metavar="FILE",
+    help="Groups of features to use in place of clusters: a GMT file, or a table of (group, feature) pairs.",
+)
+
+
+def _analyse(analysis: str, tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> None:
+    from cabc_backend.cli.runs import run_job
+
+    settings, files = (
+        kind(**{name: given[name] for name in kind.specs()})
+        for kind in (ANALYSES[analysis].settings, file_settings_of(analysis))
+    )
+    job = Job(analysis, settings, files, tables, given.get("samples"), given.get("feature_sets"))  # type: ignore[arg-type]
+    run_job(job, out, overwrite, given.get("scheduler"))
+
+
+def _analysis_command(name: str) -> Command:
+    is_selection = name != "abc"
+    formats = f"CSV, TSV, Excel, {'GCT, a GEO series matrix, ' * is_selection}Parquet or Arrow"
+    return Command(
+        name,
+        callback=partial(_analyse, name),
+        short_help=ANALYSES[name].help,
+        help=f"{ANALYSES[name].help}\n\nTABLE is {formats}, gzipped or not. "
+        "Several tables get a folder each, and a summary across them.",
+        params=[
+            click.Argument(["tables"], type=_PATH, nargs=-1, required=True, metavar="TABLE..."),
+            *options_of(ANALYSES[name].settings, first="target" if is_selection else "value"),
+            *[_SAMPLES] * is_selection,
+            *[_FEATURE_SETS] * (name in ("rce-ife", "score-clusters")),
+            *options_of(file_settings_of(name), first="format"),
+            _OUT,
+            _OVERWRITE,
+            *[_SCHEDULER] * is_selection,
+        ],
+    )
+
+
+for _name in ANALYSES:
+    cabc.add_command(_analysis_command(_name))
+
+
+@cabc.command(cls=Command, params=[_out("cabc-demo")], short_help="Run RCE-IFE on real data.")
+def demo(out: Path) -> None:
+    """Run RCE-IFE on the Wisconsin breast cancer data that scikit-learn ships."""
+    from cabc_backend.cli.demo import run_demo
+
+    run_demo(out)
+
+
+@cabc.command(
+    cls=Command,
+    short_help="Repeat a run from its run.json.",
+    params=[
+        click.Argument(["record"], type=_PATH, metavar="RUN_JSON"),
+        _OUT,
+        _OVERWRITE,
+        Option(
+            "--inputs",
+            type=_PATH,
+            metavar="DIR",
+            section=FILES,
+            help="The folder to which the inputs have moved.",
+        ),
+        Option("--accept-changes", is_flag=True, section=FILES, help="Run even if an input has changed."),
+        _SCHEDULER,
+    ],
+)
+def repeat(
+    record: Path, out: Path, overwrite: bool, inputs: Path | None, accept_changes: bool, scheduler: str | None
+) -> None:
+    """Repeat a run from its run.json, or from the folder that holds it, with the same inputs and settings."""
+    from cabc_backend.cli.record import recorded_job
+    from cabc_backend.cli.runs import run_job
+
+    job, warnings = recorded_job(record, inputs, accept_changes)
+    run_job(job, out, overwrite, scheduler, warnings)
+
+
+cabc.add_command(register, "register-knime")

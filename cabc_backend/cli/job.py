@@ -1,0 +1,122 @@
+"""All that a command is asked to compute: enough to do it again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
+from cabc_backend.settings.declare import Settings, setting
+
+FILES = "Files"
+
+
+class Analysis(NamedTuple):
+    """A command: its settings, its function in `cabc_backend.analyses`, and its help."""
+
+    settings: type[Settings]
+    function: str
+    help: str
+
+
+ANALYSES = {
+    "rce-ife": Analysis(
+        RCEIFESettings, "rce_ife:run_rce_ife", "Select features by recursive cluster elimination (RCE-IFE)."
+    ),
+    "select": Analysis(CABCSettings, "cabc:run_cabc", "Select features by recursive cABC analysis."),
+    "score-clusters": Analysis(
+        ClusterScorerSettings,
+        "cluster_scorer:run_cluster_scorer",
+        "Score clusters or given sets of features, and keep the best.",
+    ),
+    "abc": Analysis(ABCSettings, "abc:run_abc", "Split a column's values into the sets A, B and C."),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileSettings(Settings):
+    """How a table is read and its results are written."""
+
+    format: str = setting(
+        "choice",
+        "csv",
+        "Format",
+        "How the result tables are written.",
+        FILES,
+        choices={
+            "csv": ("CSV", "A file per table."),
+            "parquet": ("Parquet", "A file per table."),
+            "xlsx": ("Excel", "One workbook."),
+        },
+    )
+    id_column: str | None = setting(
+        "column",
+        None,
+        "Id column",
+        "The column that names the rows. Unset: one named like an id, or else a first column of names.",
+        FILES,
+    )
+    sheet: str | None = setting("text", None, "Sheet", "The worksheet to read. Unset: the first.", FILES)
+    header_row: int | None = setting(
+        "integer",
+        None,
+        "Header row",
+        "The number of the row that holds the column names. Unset: it is found below any title.",
+        FILES,
+        minimum=1,
+        maximum=1_000_000,
+    )
+    decimal: str | None = setting(
+        "choice",
+        None,
+        "Decimal mark",
+        "The decimal mark, for a file that does not show it.",
+        FILES,
+        choices={"point": ("Point", "As in 1,234.5."), "comma": ("Comma", "As in 1.234,5.")},
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyFileSettings(FileSettings):
+    """The same for a table of samples, which has more layouts."""
+
+    features_in_rows: bool = setting(
+        "switch",
+        False,
+        "Features in rows",
+        "The table has a row per feature and a column per sample. GCT and GEO files are recognised.",
+        FILES,
+        advanced=False,
+    )
+    samples_sheet: str | None = setting(
+        "text", None, "Sheet of the sample table", "The worksheet of --samples. Unset: the first.", FILES
+    )
+    annotation_features: tuple[str, ...] = setting(
+        "columns",
+        (),
+        "Annotations that are features",
+        "Columns of the sample table to use as features, such as age. Its other columns are excluded.",
+        FILES,
+    )
+
+
+def file_settings_of(analysis: str) -> type[FileSettings]:
+    """The class of a command's file settings."""
+    return FileSettings if analysis == "abc" else StudyFileSettings
+
+
+@dataclass(frozen=True)
+class Job:
+    """One analysis of one or more tables."""
+
+    analysis: str
+    settings: Settings
+    files: FileSettings
+    tables: tuple[Path, ...]
+    samples: Path | None = None
+    feature_sets: Path | None = None
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that the job reads."""
+        return [*self.tables, *filter(None, (self.samples, self.feature_sets))]

@@ -1,0 +1,89 @@
+"""run.json: what was computed from which files, and the job that it describes."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from cabc_backend.cli.job import ANALYSES, Job, file_settings_of
+from cabc_backend.errors import InputError
+from cabc_backend.files.content import fingerprint, read_text, reading
+from cabc_backend.files.output import RECORD
+from cabc_backend.versions import versions
+
+
+def write_record(
+    folder: Path,
+    job: Job,
+    fingerprints: dict[Path, str],
+    summary: dict[str, Any],
+    warnings: list[str],
+    files: set[str],
+) -> None:
+    """Write run.json. `files` are the results, relative to the folder."""
+
+    def described(path: Path | None) -> dict[str, str | None] | None:
+        return None if path is None else {"path": str(path.absolute()), "sha256": fingerprints.get(path)}
+
+    record = {
+        "analysis": job.analysis,
+        **summary,
+        "warnings": warnings,
+        "settings": asdict(job.settings),
+        "file_settings": asdict(job.files),
+        "inputs": {
+            "tables": [described(path) for path in job.tables],
+            "samples": described(job.samples),
+            "feature_sets": described(job.feature_sets),
+        },
+        "versions": versions(),
+        "files": sorted(files - {RECORD}),
+    }
+    strict = json.loads(json.dumps(record), parse_constant=lambda infinite_or_nan: None)
+    text = json.dumps(strict, indent=2, ensure_ascii=False)
+    (folder / RECORD).write_bytes(f"{text}\n".encode(errors="backslashreplace"))
+
+
+def recorded_job(path: Path, moved_to: Path | None, accept_changes: bool) -> tuple[Job, list[str]]:
+    """The job in a run.json, and warnings about what is no longer as it was."""
+    path = path / RECORD if path.is_dir() else path
+    recorded: dict[Path, str | None] = {}
+
+    def located(entry: dict[str, str]) -> Path:
+        # A Windows path understands both kinds of slash, whichever system wrote the record.
+        file = Path(entry["path"]) if moved_to is None else moved_to / PureWindowsPath(entry["path"]).name
+        recorded[file] = entry["sha256"]
+        return file
+
+    with reading(path):
+        text = read_text(path)
+        try:
+            record = json.loads(text)
+            analysis, inputs = record["analysis"], record["inputs"]
+            job = Job(
+                analysis,
+                ANALYSES[analysis].settings(**record["settings"]),
+                file_settings_of(analysis)(**record["file_settings"]),
+                (located(inputs["tables"][0]), *map(located, inputs["tables"][1:])),
+                *(inputs[role] and located(inputs[role]) for role in ("samples", "feature_sets")),
+            )
+            before = dict(record["versions"])
+        except (json.JSONDecodeError, LookupError, TypeError):
+            raise InputError(
+                "this is no run.json as this version of cabc writes it; name one that is."
+            ) from None
+
+    warnings = []
+    for file, digest in recorded.items():
+        if digest is None:  # it could not be read then either
+            continue
+        if not file.is_file():
+            raise InputError(f"The input {file} is gone; if it has moved, name its folder with --inputs.")
+        if fingerprint(file) != digest:
+            changed = f"The input {file} has changed since the recorded run"
+            if not accept_changes:
+                raise InputError(f"{changed}; restore it, or add --accept-changes to use it as it is now.")
+            warnings.append(f"{changed}.")
+    if other := [f"{name} {before.get(name)}" for name, now in versions().items() if before.get(name) != now]:
+        warnings.append(f"The recorded run used other versions ({', '.join(other)}), so results may differ.")
+    return job, warnings

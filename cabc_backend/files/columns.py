@@ -1,0 +1,104 @@
+"""From rows of cells to typed columns. A column holds numbers only if all of its values are numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cabc_backend.errors import InputError
+from cabc_backend.files.formulas import unguard
+from cabc_backend.files.grid import BLOCK, Grid
+from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, matches, number_pattern, parse
+
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+def typed_columns(body: Grid, names: list[str], as_text: list[int], decimal: str | None) -> list[pa.Array]:
+    """The columns as int64, float64 or text.
+
+    Parameters
+    ----------
+    as_text
+        Columns of ids or labels, which keep their spelling even if they look like numbers.
+    decimal
+        A key of `DECIMAL_MARKS`, or None to go by the file's evidence.
+    """
+    everything = np.arange(len(names))
+    rest = np.setdiff1d(everything, as_text)
+    integers = _fitting(body, rest, INTEGER)
+    rest = np.setdiff1d(rest, integers)
+    rest = np.setdiff1d(rest, _fitting(body, rest, DIGITS))  # codes such as 007
+    by_mark = _by_decimal_mark(body, names, rest, decimal)
+
+    columns: list[pa.Array] = [None] * len(names)
+
+    def fill(indices: np.ndarray, kind: pa.DataType, mark: str = ".") -> None:
+        for block in _blocks(body, indices):
+            cells = body.columns(block)
+            flat = _text(cells) if kind == pa.string() else parse(cells, kind, mark)
+            for place, index in enumerate(block.tolist()):
+                columns[index] = flat.slice(place * len(body), len(body))
+
+    fill(integers, pa.int64())
+    for mark, indices in by_mark.items():
+        fill(indices, pa.float64(), mark)
+    fill(np.setdiff1d(everything, np.concatenate([integers, *by_mark.values()])), pa.string())
+    return columns
+
+
+def _text(cells: pa.Array) -> pa.Array:
+    texts = pc.if_else(pc.equal(cells, ""), pa.scalar(None, cells.type), unguard(cells))
+    return texts.cast(pa.string()) if texts.nbytes < 2**31 else texts
+
+
+def _blocks(body: Grid, indices: np.ndarray) -> Iterator[np.ndarray]:
+    step = max(1, BLOCK // len(body))
+    return (indices[start : start + step] for start in range(0, len(indices), step))
+
+
+def _fitting(body: Grid, indices: np.ndarray, pattern: str) -> np.ndarray:
+    """Those of the columns in which every cell matches or is missing. Most that fail do so at the top."""
+    for rows in (body[:3], body):
+        fits = [
+            block[matches(rows.columns(block), f"{pattern}|{MISSING}").reshape(len(block), -1).all(axis=1)]
+            for block in _blocks(rows, indices)
+        ]
+        indices = np.concatenate([indices[:0], *fits])
+    return indices
+
+
+def _by_decimal_mark(
+    body: Grid, names: list[str], indices: np.ndarray, decimal: str | None
+) -> dict[str, np.ndarray]:
+    """The columns of numbers under their decimal mark. A value such as 1.234 or 1,234 fits both marks."""
+    if decimal is not None:
+        mark = DECIMAL_MARKS[decimal]
+        return {mark: _fitting(body, indices, number_pattern(mark))}
+    if body.separator is None:  # a workbook's numbers are written with a point here
+        return {".": _fitting(body, indices, number_pattern(".", thousands=False))}
+    point, comma = (_fitting(body, indices, number_pattern(mark)) for mark in ".,")
+    only_point, only_comma = np.setdiff1d(point, comma), np.setdiff1d(comma, point)
+    if len(only_comma) and not len(only_point):
+        return {",": comma}
+    if len(only_comma) or not len(only_point):
+        _refuse_ambiguous(body, names, np.intersect1d(point, comma))
+    return {".": point, ",": only_comma}
+
+
+def _refuse_ambiguous(body: Grid, names: list[str], indices: np.ndarray) -> None:
+    """Refuse values that fit both marks, unless the separator says that a point is a decimal one."""
+    for block in _blocks(body, indices):
+        cells = body.columns(block)
+        unclear = matches(cells, ".*,.*")
+        # Among counts with points between thousands, some are below 1000 or the separator is a semicolon.
+        if body.separator == ";" or (body.separator != "," and matches(cells, DIGITS).any()):
+            unclear |= matches(cells, r".*\..*")
+        if unclear.any():
+            column, row = divmod(int(unclear.argmax()), len(body))
+            raise InputError(
+                f"{cells[int(unclear.argmax())].as_py()!r} in row {body.numbers[row]:,} of the column "
+                f"{names[block[column]]!r} could have a decimal mark or a thousands separator, and the other "
+                "numbers do not settle it; say which mark is the decimal one with --decimal point or "
+                "--decimal comma."
+            )

@@ -1,0 +1,58 @@
+"""Groups of features from prior knowledge: a GMT file, or a table of (group, feature) pairs."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from cabc_backend.dataset.groups import group_pairs
+from cabc_backend.dataset.names import is_id_name
+from cabc_backend.errors import InputError
+from cabc_backend.files.cells import table_of_grid
+from cabc_backend.files.content import reading
+from cabc_backend.files.grid import grid_of_text
+from cabc_backend.files.model import Loaded, Request
+from cabc_backend.files.tables import table_or_text
+
+
+def read_feature_sets(path: Path, names: list[str]) -> pa.Table:
+    """The pairs, as the text columns "group" and "feature". `names` are the columns of the data."""
+    request = Request(all_text=True, check_shape=lambda n_rows, n_columns: None)
+    with reading(path):
+        content = table_or_text(path, request)
+        if not isinstance(content, Loaded):
+            if ".gmt" in path.name.lower():
+                return _gmt(content)
+            content = table_of_grid(grid_of_text(content), request)
+        return group_pairs(_with_first_pair(content.table, names), names)
+
+
+def _gmt(text: str) -> pa.Table:
+    """A line per set: its name, a description and its members, between tabs."""
+    groups: list[str] = []
+    features: list[str | None] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        name, *rest = (cell.strip().strip('"') for cell in line.split("\t"))
+        if line.startswith("#") or not (name or any(rest)):
+            continue
+        if not name or not rest:
+            raise InputError(
+                f"line {number:,} is not a name, a description and members with tabs between them; "
+                "mend it, or copy the file again if it is cut short."
+            )
+        members: list[str | None] = [*filter(None, rest[1:])] or [None]
+        groups += [name] * len(members)
+        features += members
+    return pa.table({"group": pa.array(groups, pa.string()), "feature": pa.array(features, pa.string())})
+
+
+def _with_first_pair(table: pa.Table, names: list[str]) -> pa.Table:
+    """In a list without a header, the first pair has been taken for one; its feature gives that away."""
+    header = table.schema.names
+    if (
+        set(header).isdisjoint(names)
+        or any(map(is_id_name, header))
+        or set(table.schema.types) != {pa.string()}
+    ):
+        return table
+    rows = pa.concat_tables([pa.table([[cell] for cell in header], schema=table.schema), table])
+    return rows.rename_columns([str(at) for at in range(len(header))])

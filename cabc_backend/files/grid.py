@@ -1,0 +1,142 @@
+"""Delimited text, cut into cells.
+
+All cells lie in one Arrow array, so that the work depends on their number alone. CSV libraries pay for each
+column, which dominates in a table of 50,000.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cabc_backend.errors import InputError
+
+BLOCK = 2**20  # cells that are worked on at a time
+
+_SEPARATORS = "\t;|,"  # by precedence: the later ones are the likelier to stand inside values
+_QUOTED = re.compile(r'(?<![^\t;|, \n])"[^"]*(?:""[^"]*)*"')
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of text cells, without surrounding spaces.
+
+    Attributes
+    ----------
+    cells
+        All cells, row after row.
+    starts, widths
+        Where each row begins in `cells`, and how many cells it has.
+    numbers
+        Each row's number in the file, from 1.
+    separator
+        None if the cells come from a workbook.
+    """
+
+    cells: pa.Array
+    starts: np.ndarray
+    widths: np.ndarray
+    numbers: np.ndarray
+    separator: str | None
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Grid":
+        return replace(self, starts=self.starts[rows], widths=self.widths[rows], numbers=self.numbers[rows])
+
+    def row(self, index: int) -> pa.Array:
+        """The cells of one row."""
+        return self.cells.slice(self.starts[index], self.widths[index])
+
+    def columns(self, indices: np.ndarray) -> pa.Array:
+        """The cells of some columns, column after column. Every row must be wide enough."""
+        return self.cells.take(np.add.outer(indices, self.starts).ravel())
+
+    def reach(self) -> np.ndarray:
+        """Each row's width without the empty cells at its end."""
+        filled = pc.not_equal(self.cells, "").to_numpy(zero_copy_only=False)
+        reach = self.widths.copy()
+        rows = np.flatnonzero(reach)
+        while len(rows := rows[~filled[self.starts[rows] + reach[rows] - 1]]):
+            reach[rows] -= 1
+            rows = rows[reach[rows] > 0]
+        return reach
+
+
+def grid_of_rows(rows: Iterable[list[str]], separator: str | None) -> Grid:
+    """Gather rows of cells, holding only a block of them as Python strings."""
+    blocks, widths = [], []
+    cells: list[str] = []
+    for row in rows:
+        cells += row
+        widths.append(len(row))
+        if len(cells) >= BLOCK:
+            blocks.append(pa.array(cells, pa.large_string()))
+            cells = []
+    blocks.append(pa.array(cells, pa.large_string()))
+    return _grid(pa.concat_arrays(blocks), np.array(widths, np.int64), separator)
+
+
+def grid_of_text(text: str, separator: str | None = None) -> Grid:
+    """Cut a text into cells, finding the separator unless it is given."""
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text):  # Excel's convention
+        separator, text = declared[1], text[declared.end() :]
+    separator = separator or _find_separator(text)
+    if '"' in text or separator == " ":
+        return grid_of_rows(_quoted_rows(text, separator), separator)
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    rows = pc.split_pattern(lines, separator)
+    del lines
+    return _grid(rows.flatten(), rows.value_lengths().to_numpy().astype(np.int64), separator)
+
+
+def _quoted_rows(text: str, separator: str) -> Iterator[list[str]]:
+    """The rows of a text in which cells may be quoted."""
+    lines = (line[0] for line in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    complete = 0
+    try:
+        for row in reader:
+            complete = reader.line_num
+            yield row
+    except csv.Error:
+        raise InputError(
+            f"a quotation mark in line {complete + 1:,} is not closed at the end of its cell; "
+            "if the file is cut short, copy it again, and otherwise mend that line."
+        ) from None
+
+
+def _grid(cells: pa.Array, widths: np.ndarray, separator: str | None) -> Grid:
+    starts = np.cumsum(widths) - widths
+    return Grid(pc.utf8_trim_whitespace(cells), starts, widths, np.arange(1, len(widths) + 1), separator)
+
+
+def _find_separator(text: str) -> str:
+    """The separator that gives the longest run of equally wide lines near the top of the file."""
+    wanted = (line[0] for line in _LINE.finditer(text) if line[0].strip() and line[0][0] != "#")
+    lines = [line for line in _QUOTED.sub("q", "".join(islice(wanted, 50))).split("\n") if line.strip()]
+
+    def longest_run(counts: list[int]) -> int:
+        if 2 * np.count_nonzero(counts[-5:]) < len(counts[-5:]):
+            return 0
+        return max((len(list(run)) for count, run in groupby(counts) if count), default=0)
+
+    counts = {separator: [line.count(separator) for line in lines] for separator in _SEPARATORS}
+    if (
+        lines
+        and "," not in lines[0]
+        and all(re.fullmatch(r"\s*[-+−]?[\d.]*,?[\d.]*\s*", line) for line in lines[1:])
+    ):
+        del counts[","]  # one column of numbers with commas in them
+    best = max(counts, key=lambda separator: longest_run(counts[separator]))
+    if longest_run(counts[best]):
+        return best
+    spaces = [len(line.split()) - 1 for line in lines]
+    return " " if len(lines) > 1 and all(spaces) and len(set(spaces[1:])) == 1 else "\t"

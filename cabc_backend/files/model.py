@@ -1,0 +1,55 @@
+"""What the readers take and return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from cabc_backend.limits import check_table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """How to read one table.
+
+    Attributes
+    ----------
+    labels
+        Columns of classes, subjects, items or groups, which keep their spelling.
+    all_text
+        Whether every column keeps its spelling.
+    check_shape
+        Refuses (rows, columns) past a limit; called as soon as the shape is known.
+    """
+
+    features_in_rows: bool = False
+    id_column: str | None = None
+    sheet: str | None = None
+    samples_sheet: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    labels: tuple[str, ...] = ()
+    all_text: bool = False
+    check_shape: Callable[[int, int], None] = check_table
+
+    def check(self, n_rows: int, n_columns: int) -> None:
+        """Refuse a file whose table is too large."""
+        self.check_shape(*((n_columns, n_rows) if self.features_in_rows else (n_rows, n_columns)))
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A table as read.
+
+    Attributes
+    ----------
+    samples
+        The sample table that GCT 1.3 and GEO files hold beside their data.
+    warnings
+        Whole sentences about what was left out.
+    """
+
+    table: pa.Table
+    features_in_rows: bool = False
+    samples: pa.Table | None = None
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,81 @@
+"""A study's files as one table of samples in rows, with their classes."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from cabc_backend.dataset.layout import join_samples, samples_in_rows
+from cabc_backend.dataset.names import distinct
+from cabc_backend.errors import InputError
+from cabc_backend.files import omics
+from cabc_backend.files.content import reading
+from cabc_backend.files.model import Loaded, Request
+from cabc_backend.files.tables import find_row_ids, read_table, table_of_text, table_or_text
+
+
+class Study(NamedTuple):
+    """Samples in rows.
+
+    Attributes
+    ----------
+    row_ids
+        The column of sample ids, if there is one.
+    annotations
+        The columns that came from a sample table.
+    """
+
+    table: pa.Table
+    row_ids: str | None
+    annotations: list[str]
+    warnings: list[str]
+
+
+def read_study(path: Path, request: Request, samples_path: Path | None = None) -> Study:
+    """Read the data, turn it if its features are in rows, and add what the sample table says."""
+    samples = None if samples_path is None else _read_samples(samples_path, request)
+    loaded = read_table(path, request)
+    table, warnings = loaded.table, loaded.warnings
+    if loaded.features_in_rows:
+        table = samples_in_rows(table, names_from=request.id_column)
+        row_ids = table.field(0).name
+    else:
+        row_ids = find_row_ids(table, request.id_column)
+
+    annotations: list[str] = []
+    if isinstance(samples, list):
+        if len(samples) != table.num_rows:
+            raise InputError(
+                f"{samples_path} has {len(samples):,} labels and {path} has {table.num_rows:,} samples; "
+                "a CLS file is matched by position, so give the one that belongs to this table."
+            )
+        annotations.append(distinct([*table.schema.names, "class"])[-1])
+        table = table.append_column(annotations[0], pa.array(samples, pa.string()))
+    sample_tables = [] if loaded.samples is None else [loaded.samples]
+    if isinstance(samples, Loaded):
+        sample_tables.append(samples.table)
+        warnings = [*warnings, *(f"{samples_path}: {warning}" for warning in samples.warnings)]
+    for sample_table in sample_tables:
+        table_id = row_ids if loaded.features_in_rows else request.id_column
+        table, unmatched, added = join_samples(table, sample_table, table_id=table_id)
+        row_ids = row_ids or table.field(0).name
+        annotations += added
+        warnings = [*warnings, *unmatched]
+    return Study(table, row_ids, annotations, warnings)
+
+
+def _read_samples(path: Path, request: Request) -> Loaded | list[str]:
+    """A sample table, or a CLS file's labels."""
+    request = replace(
+        request, features_in_rows=False, id_column=None, sheet=request.samples_sheet, header_row=None
+    )
+    with reading(path):
+        content = table_or_text(path, request)
+        if isinstance(content, Loaded):
+            return content
+        if omics.CLS.match(content):
+            return omics.read_cls(content)
+        if omics.SERIES_MATRIX.match(content):
+            return Loaded(omics.read_series_samples(content))
+        return table_of_text(content, request)

@@ -1,0 +1,68 @@
+"""Reading a table from any supported file. The content decides the format, not the name."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cabc_backend.dataset.names import find_column, is_id_name, is_row_number_name
+from cabc_backend.errors import InputError
+from cabc_backend.files import omics
+from cabc_backend.files.arrow import read_arrow, read_parquet
+from cabc_backend.files.cells import table_of_grid
+from cabc_backend.files.content import read_bytes, read_text, reading
+from cabc_backend.files.grid import grid_of_text
+from cabc_backend.files.model import Loaded, Request
+from cabc_backend.files.workbook import read_workbook
+
+_PARQUET, _ARROW = (b"PAR1",), (b"ARROW1", b"\xff\xff\xff\xff")
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(path: Path, request: Request) -> Loaded:
+    """Read delimited text, a workbook, Parquet, Arrow, GCT or a GEO series matrix, gzipped or not."""
+    with reading(path):
+        content = table_or_text(path, request)
+        return content if isinstance(content, Loaded) else table_of_text(content, request)
+
+
+def table_or_text(path: Path, request: Request) -> Loaded | str:
+    """The table in a binary file, or the text of any other."""
+    signature = read_bytes(path, 6)
+    if signature.startswith(_PARQUET):
+        return read_parquet(path, request)
+    if signature.startswith(_ARROW):
+        return read_arrow(path, request)
+    if signature.startswith(_WORKBOOK):
+        return read_workbook(read_bytes(path), request)
+    return read_text(path)
+
+
+def table_of_text(text: str, request: Request) -> Loaded:
+    """The table in a text."""
+    if omics.GCT.match(text):
+        return omics.read_gct(text, request)
+    if omics.SERIES_MATRIX.match(text):
+        return omics.read_series_matrix(text, request)
+    if omics.CLS.match(text):
+        raise InputError("a CLS file holds only classes; give the data first, and this file with --samples.")
+    return table_of_grid(grid_of_text(text), request)
+
+
+def find_row_ids(table: pa.Table, given: str | None) -> str | None:
+    """The column that names the rows: the one given, or one whose values are all there and all different.
+
+    It has an id's name, or else it is the first column and holds text. Names go before row numbers.
+    """
+    names = table.schema.names
+    if given is not None:
+        return find_column(names, given, "id")
+    named = [at for at, name in enumerate(names) if is_id_name(name)]
+    named.sort(key=lambda at: is_row_number_name(names[at]) and table.field(at).type != pa.string())
+    for at in dict.fromkeys([*named, *range(min(1, len(names)))]):
+        column = table.column(at)
+        is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+        could_name = is_text or (at in named and pa.types.is_integer(column.type))
+        if could_name and pc.count_distinct(column).as_py() == len(column):
+            return names[at]
+    return None

@@ -1,0 +1,61 @@
+"""Reading a worksheet of an Excel or OpenDocument workbook."""
+
+import datetime
+from dataclasses import replace
+from io import BytesIO
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from cabc_backend.dataset.names import NameIndex, listed
+from cabc_backend.errors import InputError
+from cabc_backend.files.cells import table_of_grid
+from cabc_backend.files.grid import grid_of_rows
+from cabc_backend.files.model import Loaded, Request
+
+
+def read_workbook(content: bytes, request: Request) -> Loaded:
+    """The sheet that is asked for, or else the first visible one with anything in it."""
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(content))
+        names = _sheet_names(book, request.sheet)
+        sheets = (book.get_sheet_by_name(name) for name in names)
+        sheet = next((sheet for sheet in sheets if sheet.height), None)
+    except CalamineError:
+        raise InputError(
+            "the file is no workbook that can be opened; if it is a ZIP archive, unpack it, and if it is "
+            "cut short or has a password, save it again without one."
+        ) from None
+    if sheet is None:
+        raise InputError("the sheet is empty; choose another with --sheet.")
+    request.check(sheet.height, sheet.width)
+    # Rows come from the top of the sheet, so that their numbers are the ones that the user sees.
+    rows = (
+        [_as_text(cell) for cell in row[sheet.start[1] :]] for row in sheet.to_python(skip_empty_area=False)
+    )  # type: ignore[index]
+    loaded = table_of_grid(grid_of_rows(rows, None), request)
+    if len(names) > 1:
+        note = f"Read the sheet {sheet.name!r} of {listed(names)}; choose another with --sheet."
+        return replace(loaded, warnings=[*loaded.warnings, note])
+    return loaded
+
+
+def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if wanted is None:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    names = [sheet.name for sheet in sheets]
+    position = NameIndex(names).get(wanted)
+    if position is None:
+        raise InputError(f"there is no sheet {wanted!r}; choose from {listed(names, 10)}.")
+    return [names[position]]
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell)
