@@ -24,7 +24,7 @@ class RCEIFESettings(SelectionSettings, RCEIFEMethod):
         VALIDATION,
         minimum=1,
         maximum=10_000,
-        when=("validation", ("nested",)),
+        when=("validation", ("nested", "holdout")),
     )
 
 

@@ -208,7 +208,8 @@ class RCEIFEMethod(StepSettings):
         counts = self.cluster_counts
         if len(counts) < 2 or any(after >= before for before, after in pairwise(counts)):
             raise InputError(
-                f"The setting cluster_counts is {list(counts)}; give two or more falling numbers, as in 20, 5, 2."
+                f"The setting cluster_counts is {list(counts)}; "
+                "give two or more falling numbers, as in 20, 5, 2."
             )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cabc_backend.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
 
 DATA, VALIDATION = "Data", "Validation"
@@ -94,3 +95,10 @@ class ValidationSettings(Settings):
         maximum=10_000,
         when=("validation", ("nested", "holdout", "auto")),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.permutations < 19:
+            raise InputError(
+                f"{self.permutations} label permutations cannot give a p of 0.05; use 0, or at least 19."
+            )

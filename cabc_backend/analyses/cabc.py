@@ -1,0 +1,152 @@
+"""Recursive cABC Selector and ``cabc select``."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cabc_backend.analyses.columns import table_of, table_of_rows
+from cabc_backend.analyses.headline import with_interval
+from cabc_backend.analyses.selection_run import (
+    CLOSING_SHARE,
+    Particulars,
+    SelectionRun,
+    Understood,
+    selection_run,
+)
+from cabc_backend.dataset.model import Dataset
+from cabc_backend.dataset.names import find_column
+from cabc_backend.errors import InputError
+from cabc_backend.methods.abc import abc_analysis
+from cabc_backend.methods.cabc import CABCChoice, RecursiveCABC
+from cabc_backend.methods.level_performance import measure_levels
+from cabc_backend.methods.procedure import panel_of
+from cabc_backend.progress import Progress, no_progress
+from cabc_backend.results import Result
+from cabc_backend.schemas import CABC
+from cabc_backend.settings.analyses import CABCSettings
+
+
+def run_cabc(
+    table: pa.Table,
+    settings: CABCSettings,
+    *,
+    row_ids: str | None = None,
+    progress: Progress = no_progress,
+    scheduler: str | None = None,
+    understood: Understood = None,
+) -> Result:
+    """Select a panel by recursive cABC analysis and validate the selection. The arguments are `run_rce_ife`'s."""
+    if settings.validation == "auto":
+        settings = replace(settings, validation="holdout" if settings.protocol == "published" else "nested")
+    with selection_run(
+        table, settings, row_ids, progress, scheduler, understood, settings.text_features
+    ) as run:
+        kept = _always_kept(run.dataset, settings)
+        in_folds = RecursiveCABC(settings, kept)
+        procedure = replace(in_folds, always_judge=True)
+        choice = run.select_and_validate(procedure, in_folds)
+        procedure.check(choice)
+
+        depth, importance = np.zeros(len(choice.ranking), np.int32), np.empty(len(choice.ranking))
+        for number, level in enumerate(choice.levels):
+            depth[level.features], importance[level.features] = number, level.importance
+        resampled = [ranking[: choice.n_selected] for _, ranking in choice.judges]
+        resampled += [] if run.validation is None else [panel_of(each) for each in run.validation.choices]
+        fixed = settings.n_features_to_select
+        warnings = []
+        if len(choice.levels) == 1 and not (choice.levels[0].importance > 0).any():
+            warnings.append(
+                "No feature has a positive importance, so there is no set A and none was preferred by it."
+            )
+        if fixed is not None and fixed < len(kept):
+            warnings.append(
+                f"The panel has more than {fixed:,} features because {len(kept):,} are always kept."
+            )
+        own = Particulars(
+            features={"depth": depth, "importance": importance},
+            tables={
+                "performance": _level_table(run, procedure, choice),
+                "importances": _importance_table(choice, run.dataset.names, kept),
+            },
+            resampled=resampled,
+            method=_method(settings, choice),
+            warnings=warnings,
+            summary={
+                "stop_rules": list(choice.rules[choice.chosen]) if fixed is None else ["fixed panel size"]
+            },
+        )
+        return run.result("select", CABC, choice, own)
+
+
+def _always_kept(dataset: Dataset, settings: CABCSettings) -> list[int]:
+    kept = set()
+    for wanted in settings.always_keep:
+        name = find_column([*dataset.names, *dataset.fates], wanted, "always kept")
+        if name in dataset.fates:
+            raise InputError(
+                f"The column '{name}' is to be kept always but is no feature ({dataset.fates[name]}); "
+                "take it off that list."
+            )
+        kept.add(dataset.names.index(name))
+    return sorted(kept)
+
+
+def _level_table(run: SelectionRun, procedure: RecursiveCABC, choice: CABCChoice) -> pa.Table:
+    judges = choice.judges
+    if run.validation is not None and len(run.validation.pairs) == 1:
+        judges = [(run.validation.pairs[0], run.validation.choices[0].ranking)]
+    sizes = np.array([len(level.features) for level in choice.levels])
+    figures = measure_levels(procedure, run.dataset.samples, sizes, judges, run.runner, CLOSING_SHARE)
+    rows = []
+    for number, level in enumerate(choice.levels):
+        row: dict[str, Any] = {"level": number, "n_features": sizes[number], "ks_p": level.ks_p}
+        for metric, by_level in figures.items():
+            selected, row[f"unselected_{metric}"], row[f"permuted_{metric}"] = by_level[number]
+            row |= with_interval(metric, selected)
+        rows.append(
+            row | {"stop_rules": "; ".join(choice.rules[number]) or None, "chosen": number == choice.chosen}
+        )
+    return table_of_rows(CABC["performance"], rows)
+
+
+def _importance_table(choice: CABCChoice, names: list[str], kept: list[int]) -> pa.Table:
+    numbers = np.repeat(np.arange(len(choice.levels)), [len(level.features) for level in choice.levels])
+    features = np.concatenate([level.features for level in choice.levels])
+    importance = np.concatenate([level.importance for level in choice.levels])
+    competing = np.where(np.isin(features, kept), np.nan, importance)
+    classes = np.concatenate(
+        [abc_analysis(competing[numbers == number]).labels for number in range(len(choice.levels))]
+    )
+    columns = {
+        "level": numbers,
+        "feature": pa.array(names).take(features),
+        "importance": importance,
+        "abc_class": classes,
+    }
+    return table_of(CABC["importances"], columns).take(np.lexsort((-importance, numbers)))
+
+
+def _method(settings: CABCSettings, choice: CABCChoice) -> str:
+    if settings.protocol == "published":
+        measure = (
+            f"the fall in the balanced accuracy of a random forest of {settings.n_trees:,} trees, tuned at each "
+            f"level, over {settings.shuffles:,} shuffles of the feature"
+        )
+    else:
+        measure = (
+            f"the mean fall in the balanced accuracy of single trees, in class-balanced random forests of "
+            f"{settings.n_trees:,} trees, when the feature is permuted"
+        )
+    sizes = " → ".join(f"{len(level.features):,}" for level in choice.levels)
+    if settings.n_features_to_select is None:
+        ending = f"The panel is the first level at which a stopping rule held ({', '.join(choice.rules[choice.chosen])})."
+    else:
+        ending = f"The panel is the {choice.n_selected:,} features that stayed longest."
+    return (
+        f"Features were selected by recursive computed ABC analysis ({settings.protocol} protocol). A feature's "
+        f"importance was {measure}, on the held-out folds of {settings.folds}-fold cross-validation repeated "
+        f"{settings.repetitions:,} times. Set A of the importances was kept and weighed again, which gave "
+        f"levels of {sizes} features. {ending}"
+    )

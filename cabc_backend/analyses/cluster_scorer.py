@@ -1,0 +1,120 @@
+"""Cluster Scorer and ``cabc score-clusters``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from cabc_backend.analyses.cluster_tables import describe_step, metric_columns, performance_tables
+from cabc_backend.analyses.columns import table_of
+from cabc_backend.analyses.selection_run import Particulars, Understood, selection_run
+from cabc_backend.dataset.groups import Groups, match_groups
+from cabc_backend.methods.group_modelling import ClusterScorer, ScorerChoice
+from cabc_backend.progress import Progress, no_progress
+from cabc_backend.results import Result
+from cabc_backend.schemas import CLUSTER_SCORER
+from cabc_backend.settings.analyses import ClusterScorerSettings
+
+
+def run_cluster_scorer(
+    table: pa.Table,
+    settings: ClusterScorerSettings,
+    *,
+    groups: pa.Table | None = None,
+    row_ids: str | None = None,
+    progress: Progress = no_progress,
+    scheduler: str | None = None,
+    understood: Understood = None,
+) -> Result:
+    """Score clusters or given groups, keep the best, and validate that. The arguments are `run_rce_ife`'s."""
+    with selection_run(table, settings, row_ids, progress, scheduler, understood) as run:
+        names = run.dataset.names
+        given = None if groups is None else match_groups(groups, names)
+        procedure = ClusterScorer(settings, given and given.members)
+        choice = run.select_and_validate(
+            procedure, replace(procedure, settings=replace(settings, repetitions=0))
+        )
+
+        n_scored, n_kept = len(choice.clusters.numbers), settings.n_clusters_to_keep
+        warnings = [] if given is None else list(given.warnings)
+        if given is None and settings.n_clusters > len(names):
+            warnings.append(
+                f"There are fewer features than the {settings.n_clusters:,} clusters asked for, so there are {n_scored:,}."
+            )
+        if n_kept > n_scored:
+            warnings.append(
+                f"There are {n_scored:,} clusters, fewer than the {n_kept:,} to keep; all are kept."
+            )
+        method = (
+            f"Groups of features were scored ({settings.protocol} protocol). "
+            f"{describe_step(procedure.recipe, settings.drop_fraction)} "
+            f"The best {min(n_kept, n_scored):,} of {n_scored:,} groups form the panel."
+        )
+        if settings.repetitions:
+            method += (
+                f" In {settings.repetitions:,} repetitions, groups were ranked without {settings.test_share:.0%} "
+                "of the samples, on which the best ones were then tested together."
+            )
+        tables = cluster_tables(choice, names, given, n_kept)
+        best_cluster = np.full(len(names), None)
+        for cluster, members in reversed(
+            list(zip(tables["clusters"]["cluster"], choice.clusters.members, strict=False))
+        ):
+            best_cluster[members] = cluster.as_py()
+        tested = [evaluation.tested for evaluation in choice.evaluations]
+        own = Particulars(
+            features={"cluster": best_cluster},
+            tables=performance_tables(CLUSTER_SCORER, choice.levels, min(n_kept, choice.levels[-1]), tested)
+            | tables,
+            resampled=[evaluation.panel for evaluation in choice.evaluations],
+            method=method,
+            warnings=warnings,
+        )
+        return run.result("score-clusters", CLUSTER_SCORER, choice, own)
+
+
+def cluster_tables(
+    choice: ScorerChoice, names: Sequence[str], given: Groups | None, n_kept: int
+) -> dict[str, pa.Table]:
+    """The clusters from best to worst, then given groups without a usable member; and their members."""
+    clusters, schema = choice.clusters, CLUSTER_SCORER["clusters"]
+    ranks, sizes = np.arange(1, len(clusters.numbers) + 1), [len(members) for members in clusters.members]
+    labels = (
+        [f"cluster {rank}" for rank in ranks]
+        if given is None
+        else [given.names[number] for number in clusters.numbers]
+    )
+    scored = {
+        "cluster": labels,
+        "rank": ranks,
+        "selected": ranks <= n_kept,
+        "score": clusters.scores,
+        "n_features": sizes,
+        "n_listed": [given and given.n_listed[number] for number in clusters.numbers],
+        **metric_columns(clusters.means, clusters.sds),
+        "mean_rank": choice.mean_rank,
+        "rra_score": choice.rra_score,
+    }
+    parts = [table_of(schema, scored)]
+    if given is not None:
+        empty = np.setdiff1d(np.arange(len(given.names)), clusters.numbers)
+        unscored = dict.fromkeys(schema.names, [None] * len(empty)) | {
+            "cluster": [given.names[number] for number in empty],
+            "selected": [False] * len(empty),
+            "n_features": [0] * len(empty),
+            "n_listed": [given.n_listed[number] for number in empty],
+        }
+        parts.append(table_of(schema, unscored))
+
+    owner, importance = np.repeat(ranks - 1, sizes), np.concatenate(clusters.importances)
+    members = {
+        "cluster": pa.array(labels).take(owner),
+        "feature": pa.array(names).take(np.concatenate(clusters.members)),
+        "importance": importance,
+        "selected": np.concatenate(clusters.kept),
+    }
+    return {
+        "clusters": pa.concat_tables(parts).combine_chunks(),
+        "members": table_of(CLUSTER_SCORER["members"], members).take(np.lexsort((-importance, owner))),
+    }

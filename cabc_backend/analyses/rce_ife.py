@@ -1,0 +1,76 @@
+"""RCE-IFE Loop and ``cabc rce-ife``."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+
+from cabc_backend.analyses.cluster_tables import describe_step, performance_tables
+from cabc_backend.analyses.selection_run import Particulars, Understood, selection_run
+from cabc_backend.dataset.groups import match_groups
+from cabc_backend.methods.rce_ife import RCEIFE
+from cabc_backend.progress import Progress, no_progress
+from cabc_backend.results import Result
+from cabc_backend.schemas import RCE_IFE
+from cabc_backend.settings.analyses import RCEIFESettings
+
+
+def run_rce_ife(
+    table: pa.Table,
+    settings: RCEIFESettings,
+    *,
+    groups: pa.Table | None = None,
+    row_ids: str | None = None,
+    progress: Progress = no_progress,
+    scheduler: str | None = None,
+    understood: Understood = None,
+) -> Result:
+    """Select a panel by RCE-IFE and validate the selection.
+
+    Parameters
+    ----------
+    table
+        Samples in rows.
+    groups
+        Pairs in the columns "group" and "feature", which take the place of computed clusters.
+    row_ids
+        A column of row ids, which comes first in the reduced table.
+    scheduler
+        The address of a Dask scheduler. Unset: local threads.
+    understood
+        Gets a description of the samples, features and classes before the work starts.
+    """
+    with selection_run(table, settings, row_ids, progress, scheduler, understood) as run:
+        given = None if groups is None else match_groups(groups, run.dataset.names)
+        procedure = RCEIFE(settings, given and given.members)
+        fewer = replace(settings, repetitions=min(settings.repetitions, settings.validation_repetitions))
+        choice = run.select_and_validate(procedure, replace(procedure, settings=fewer))
+
+        schedule, level = procedure.schedule(len(run.dataset.names)), int(choice.levels[choice.chosen])
+        counts, warnings = ", ".join(map(str, schedule)), [] if given is None else list(given.warnings)
+        if given is None and schedule[0] < settings.cluster_counts[0]:
+            warnings.append(
+                f"There are fewer features than the {settings.cluster_counts[0]:,} clusters asked for, "
+                f"so the cluster counts are {counts}."
+            )
+        if level != settings.panel_clusters and settings.n_features_to_select is None:
+            warnings.append(
+                f"No level keeps {settings.panel_clusters:,} clusters; the nearest, {level:,}, sets the panel's size."
+            )
+        size = f"the median number of survivors at {level:,} clusters"
+        method = (
+            f"Features were selected by RCE-IFE ({settings.protocol} protocol) in {settings.repetitions:,} "
+            f"repetitions, each holding out {settings.test_share:.0%} of the samples. "
+            f"{describe_step(procedure.recipe, settings.drop_fraction)} The numbers of groups were {counts}. "
+            "Features were ranked by the number of levels that they survived, and the panel's size is "
+            f"{size if settings.n_features_to_select is None else 'fixed'}."
+        )
+        if run.validation is not None:
+            method += f" Inside the validation, the selection had {fewer.repetitions:,} repetitions."
+        own = Particulars(
+            features={"survival": choice.survival, "rra_score": choice.rra_score},
+            tables=performance_tables(RCE_IFE, choice.levels, level, choice.tested),
+            resampled=choice.survivors,
+            method=method,
+            warnings=warnings,
+        )
+        return run.result("rce-ife", RCE_IFE, choice, own)

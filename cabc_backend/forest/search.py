@@ -1,0 +1,143 @@
+"""Finding the best cuts of many nodes at once.
+
+Each (node, feature) pair takes one vector lane. Its rows are tallied by slot and class, which needs no
+sorting, and then one pass over the slots weighs every cut of 16 pairs without a branch.
+"""
+
+import numpy as np
+from numba import float32, int32, uint64
+
+from cabc_backend.forest.bootstrap import class_of, draw, row_of, weight_of
+from cabc_backend.forest.compile import inlined, keep_rolled, step
+from cabc_backend.forest.lanes import LANES, load, spread, store, to_float, where
+from cabc_backend.forest.matrix import Matrix
+from cabc_backend.forest.workspace import Scratch
+
+# The columns of Scratch.queue. FORCED is 0, or one more than the only feature to try.
+NODE, START, STOP, TREE, DEPTH, FORCED = range(6)
+
+
+@step
+def search(
+    matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: int, seed: int, scratch: Scratch
+) -> None:
+    """Draw `tries` features for each node in `queue[first:last]`, and fill in scores, cuts and drawn."""
+    queue, deck, drawn, entries, cells = (
+        scratch.queue,
+        scratch.deck,
+        scratch.drawn,
+        scratch.entries,
+        scratch.cells,
+    )
+    slots, stride = matrix.slots, uint64(matrix.n_classes * LANES)
+    block, lane, n_slots = uint64(0), uint64(0), uint64(0)
+    for waiting in range(uint64(first), uint64(last)):
+        start, stop, forced = (
+            uint64(queue[waiting, START]),
+            uint64(queue[waiting, STOP]),
+            queue[waiting, FORCED],
+        )
+        done = uint64(0)
+        while done < uint64(tries):
+            # Three features share one pass over the rows where they can.
+            width = uint64(
+                3 if done + uint64(3) <= uint64(tries) and lane + uint64(3) <= uint64(LANES) else 1
+            )
+            for offset in range(width):
+                keep_rolled()
+                place = done + offset
+                other = place + draw(seed, waiting * uint64(tries) + place, uint64(len(columns)) - place)
+                deck[place], deck[other] = deck[other], deck[place]
+                feature = uint64(forced - 1 if forced else deck[place])
+                drawn[block, lane + offset] = feature
+                n_slots = max(n_slots, uint64(matrix.n_slots[columns[feature]]))
+            a = columns[drawn[block, lane]]
+            if width == uint64(3):
+                b, c = columns[drawn[block, lane + uint64(1)]], columns[drawn[block, lane + uint64(2)]]
+                for place in range(start, stop):
+                    keep_rolled()
+                    entry = entries[place]
+                    row, cell, weight = (
+                        row_of(entry),
+                        class_of(entry) * uint64(LANES) + lane,
+                        weight_of(entry),
+                    )
+                    cells[slots[a, row] * stride + cell] += int32(weight)
+                    cells[slots[b, row] * stride + cell + uint64(1)] += int32(weight)
+                    cells[slots[c, row] * stride + cell + uint64(2)] += int32(weight)
+            else:
+                for place in range(start, stop):
+                    keep_rolled()
+                    entry = entries[place]
+                    cell = class_of(entry) * uint64(LANES) + lane
+                    cells[slots[a, row_of(entry)] * stride + cell] += int32(weight_of(entry))
+            done, lane = done + width, lane + width
+            if lane == uint64(LANES) or (done == uint64(tries) and waiting + uint64(1) == uint64(last)):
+                if matrix.n_classes == 2:
+                    _weigh_two_classes(scratch, n_slots, block)
+                else:
+                    _weigh_many_classes(scratch, n_slots, matrix.n_classes, block)
+                block, lane, n_slots = block + uint64(1), uint64(0), uint64(0)
+
+
+# With class weights T_k in a node and L_k left of a cut, and T, L and R their totals, the weighted Gini
+# impurity falls by sum_k (L_k T - T_k L)^2 / (L R T). A cut with an empty side gives 0 / 0 and so never wins.
+# A lane with no cut at all keeps a negative score.
+
+
+@inlined
+def _weigh_two_classes(scratch: Scratch, n_slots: int, block: int) -> None:
+    table, zero, one = scratch.table, spread(int32(0)), spread(int32(1))
+    count_a = count_b = zero
+    for slot in range(n_slots):
+        count_a, count_b = count_a + load(table, 2 * slot), count_b + load(table, 2 * slot + 1)
+    total_a, total_b = to_float(count_a), to_float(count_b)
+    total = total_a + total_b
+
+    best = spread(float32(-1))
+    count_a = count_b = cut = best_cut = zero
+    for slot in range(n_slots):
+        count_a, count_b = count_a + load(table, 2 * slot), count_b + load(table, 2 * slot + 1)
+        store(table, 2 * slot, zero)
+        store(table, 2 * slot + 1, zero)
+        left_a, left_b = to_float(count_a), to_float(count_b)
+        left, excess = left_a + left_b, left_a * total_b - left_b * total_a
+        score = excess * excess / (left * (total - left))
+        best_cut = where(score > best, cut, best_cut)
+        best = where(score > best, score, best)
+        cut = cut + one
+    store(scratch.scores, block, (best + best) / total)
+    store(scratch.cuts, block, best_cut)
+
+
+@inlined
+def _weigh_many_classes(scratch: Scratch, n_slots: int, n_classes: int, block: int) -> None:
+    table, sums, zero, one = scratch.table, scratch.sums, spread(int32(0)), spread(int32(1))
+    count = zero
+    for label in range(n_classes):
+        running = zero
+        for slot in range(np.int64(n_slots)):
+            running = running + load(table, slot * n_classes + label)
+            store(table, slot * n_classes + label, running)
+        store(sums, label, running)
+        count = count + running
+    total = to_float(count)
+
+    best, cut, best_cut = spread(float32(-1)), zero, zero
+    for slot in range(np.int64(n_slots)):
+        count = zero
+        for label in range(n_classes):
+            count = count + load(table, slot * n_classes + label)
+        left, squares = to_float(count), to_float(zero)
+        for label in range(n_classes):
+            excess = (
+                to_float(load(table, slot * n_classes + label)) * total - to_float(load(sums, label)) * left
+            )
+            squares = squares + excess * excess
+            store(table, slot * n_classes + label, zero)
+        score = squares / (left * (total - left))
+        best_cut = where(score > best, cut, best_cut)
+        best = where(score > best, score, best)
+        cut = cut + one
+    store(scratch.scores, block, best / total)
+    store(scratch.cuts, block, best_cut)

@@ -1,0 +1,40 @@
+"""Filling in and scaling values, with what the training rows say."""
+
+import numpy as np
+
+from cabc_backend.methods.samples import Samples
+from cabc_backend.parallel import pause
+
+_BLOCK_CELLS = 1 << 17
+
+
+def blocks(n_features: int, n_rows: int) -> list[slice]:
+    """Ranges of features whose values fit the processor's cache."""
+    size = max(1, _BLOCK_CELLS // max(1, n_rows))
+    return [slice(start, start + size) for start in range(0, n_features, size)]
+
+
+def take(samples: Samples, features: np.ndarray, train: np.ndarray, test: np.ndarray) -> Samples:
+    """These features of the training rows and then the test rows, with training medians for missing values."""
+    rows = np.concatenate([train, test])
+    values = np.empty((len(features), len(rows)), np.float32)
+    for block in blocks(len(features), len(samples.y)):
+        pause()
+        part = np.take(samples.values[features[block]], rows, axis=1, out=values[block], mode="clip")
+        missing = np.isnan(part)
+        if missing.any():
+            ordered = np.sort(part[:, : len(train)], axis=1)
+            n_known = len(train) - missing[:, : len(train)].sum(axis=1, keepdims=True)
+            middle = np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1)
+            np.copyto(part, np.nan_to_num(middle.mean(axis=1, keepdims=True)), where=missing)
+    return Samples(values, samples.y[rows], samples.subjects[rows], samples.n_classes)
+
+
+def unit_vectors(values: np.ndarray) -> np.ndarray:
+    """Each feature centred and scaled to length one, so that dot products are correlations; constants are 0."""
+    result = np.empty(values.shape, np.float32)
+    for block in blocks(*values.shape):
+        centred = values[block] - values[block].mean(axis=1, keepdims=True, dtype=np.float64)
+        lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+        result[block] = centred / np.where(lengths > 0, lengths, 1)
+    return result

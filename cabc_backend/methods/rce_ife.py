@@ -1,0 +1,148 @@
+"""Recursive cluster elimination with intra-cluster feature elimination (Kuzudisli et al. 2025)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cabc_backend.methods.aggregation import robust_rank_scores
+from cabc_backend.methods.cluster_scoring import Recipe, Stepper, Tested, repetition_stepper
+from cabc_backend.methods.filters import order_by_test
+from cabc_backend.methods.learners import Learner
+from cabc_backend.methods.randomness import Purpose, Seed
+from cabc_backend.methods.samples import Samples
+from cabc_backend.parallel import Task, reach
+from cabc_backend.settings.methods import RCEIFEMethod
+
+
+class Repetition(NamedTuple):
+    """One elimination: its features best first, so that each level's survivors are a top of `order`."""
+
+    order: np.ndarray
+    tested: Tested
+
+
+class RCEIFEChoice(NamedTuple):
+    """The consensus of the repetitions.
+
+    Attributes
+    ----------
+    levels : of shape (n_levels,)
+        The number of clusters kept at each level.
+    chosen
+        The place in `levels` of the panel's level.
+    survival, rra_score : of shape (n_features,)
+    survivors
+        Each repetition's features at the chosen level.
+    """
+
+    ranking: np.ndarray
+    n_selected: int
+    levels: np.ndarray
+    chosen: int
+    survival: np.ndarray
+    rra_score: np.ndarray
+    survivors: list[np.ndarray]
+    tested: list[Tested]
+
+
+@dataclass(frozen=True)
+class RCEIFE:
+    """The RCE-IFE procedure. See `Recipe` for `groups` and `estimator`."""
+
+    settings: RCEIFEMethod
+    groups: list[np.ndarray] | None = None
+    estimator: Any = None
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.settings, self.groups, self.estimator)
+
+    @property
+    def learner(self) -> Learner:
+        return self.recipe.learner
+
+    def schedule(self, n_features: int) -> list[int]:
+        """The cluster counts, starting no higher than there are features or given groups."""
+        counts = self.settings.cluster_counts
+        if self.groups is not None:
+            first = sum(len(group) > 0 for group in self.groups)
+        else:
+            first = min(
+                counts[0], n_features, self.settings.filter_size if self.recipe.filters else n_features
+            )
+        later = [count for count in counts if count < first]
+        if first <= self.settings.panel_clusters or not later:
+            later.insert(0, first)
+        return [first, *later]
+
+    def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
+        return [
+            Task(self._repeat, (rows, (*seed, Purpose.REPETITION, number)))
+            for number in range(self.settings.repetitions)
+        ]
+
+    def _repeat(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Repetition:
+        stepper = repetition_stepper(samples, self.recipe, rows, seed)
+        order, survivors = eliminate(stepper, self.schedule(len(samples.values)), self.settings.drop_fraction)
+        return Repetition(stepper.features[order[: len(survivors[0])]], stepper.test(survivors))
+
+    def conclude(
+        self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Repetition]
+    ) -> RCEIFEChoice:
+        n_features = len(samples.values)
+        levels = np.array(self.schedule(n_features)[1:])
+        chosen = int(np.abs(levels - self.settings.panel_clusters).argmin())
+        survival = np.zeros(n_features)
+        for order, tested in outcomes:
+            survival[order] += (np.arange(len(order))[:, None] < tested.n_features).sum(axis=1)
+        survival /= len(outcomes) * len(levels)
+        rra_score = robust_rank_scores([outcome.order for outcome in outcomes], n_features)
+        by_test = order_by_test(samples, rows)
+        ranking = by_test[np.lexsort((rra_score[by_test], -survival[by_test]))]
+
+        survivors = [order[: tested.n_features[chosen]] for order, tested in outcomes]
+        size = self.settings.n_features_to_select or int(
+            np.ceil(np.median([len(kept) for kept in survivors]))
+        )
+        return RCEIFEChoice(
+            ranking,
+            min(size, n_features),
+            levels,
+            chosen,
+            survival,
+            rra_score,
+            survivors,
+            [outcome.tested for outcome in outcomes],
+        )
+
+
+def eliminate(
+    stepper: Stepper, schedule: Sequence[int], drop_fraction: float
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Run the levels; return the stepper's features best first, and each level's survivors.
+
+    Features that survive equally long are ordered by their last cluster's rank and their importance in it.
+    """
+    survivors = np.arange(len(stepper.features))
+    depth, place, weight = np.zeros((3, len(survivors)))
+    levels, given = [], stepper.given
+    for level, (n_clusters, n_kept) in enumerate(pairwise(schedule), start=1):
+        groups = (
+            stepper.cluster(survivors, n_clusters)
+            if given is None
+            else [group for group in given if len(group)]
+        )
+        best = [groups[number] for number in stepper.rank(groups)[0][:n_kept]]
+        importances = stepper.weigh(best)
+        kept = [stepper.thin(*pair, drop_fraction) for pair in zip(best, importances, strict=True)]
+        for number in reversed(range(len(best))):
+            place[best[number]], weight[best[number]] = number, importances[number]
+        survivors = np.unique(np.concatenate(kept))
+        depth[survivors] = level
+        levels.append(survivors)
+        given = None if given is None else kept
+        reach(sum(schedule[:level]) / sum(schedule))
+    return np.lexsort((-weight, place, -depth)), levels
