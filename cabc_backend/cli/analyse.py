@@ -30,13 +30,12 @@ def analyse(job: Job, path: Path, bar: ProgressBar, scheduler: str | None) -> Re
     bar(Status(0.0, "Reading"))
     try:
         if isinstance(job.settings, ABCSettings):
-            result, warnings = _classify(job, job.settings, path, bar)
+            return _classify(job, job.settings, path, bar)
         else:
             assert isinstance(job.settings, SelectionSettings)
-            result, warnings = _select(job, job.settings, path, bar, scheduler)
+            return _select(job, job.settings, path, bar, scheduler)
     except MemoryError:
         raise InputError(f"The memory ran out on {path}; use fewer threads or a larger machine.") from None
-    return replace(result, warnings=[*result.warnings, *warnings])
 
 
 def _function(job: Job) -> Callable[..., Result]:
@@ -55,12 +54,13 @@ def _request(job: Job, *labels: str | None, **more: Any) -> Request:
     )
 
 
-def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> tuple[Result, list[str]]:
+def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> Result:
     request = _request(
         job, settings.item, settings.group, check_shape=lambda rows, columns: check_items(rows)
     )
     loaded = read_table(path, request)
     table = loaded.table
+    bar.warn(loaded.warnings)
     if settings.value is None:
         raise InputError(
             f"Name the column to classify with --value; there are {listed(table.schema.names, 12)}."
@@ -69,26 +69,28 @@ def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> 
         check_workbook({"items": table})
     bar.say(f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}")
     row_ids = find_row_ids(table, job.files.id_column) if job.files.id_column else None
-    return _function(job)(table, settings, row_ids=row_ids, progress=bar), loaded.warnings
+    return _function(job)(table, settings, row_ids=row_ids, progress=bar)
 
 
 def _select(
     job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar, scheduler: str | None
-) -> tuple[Result, list[str]]:
+) -> Result:
     files = job.files
     assert isinstance(files, StudyFileSettings)
     layout = {"features_in_rows": files.features_in_rows, "samples_sheet": files.samples_sheet}
     study = read_study(
         path, _request(job, settings.target, settings.subject, settings.site, **layout), job.samples
     )
+    bar.warn(study.warnings)
     settings = _settings_for(study, settings, files.annotation_features)
+    bar.warn(_labels_read_as_missing(study.table, str(settings.target)))
     if files.format == "xlsx":
         check_sheet("features", study.table.num_columns - 1)
         check_sheet("selected", 1, getattr(settings, "n_features_to_select", None) or 1)
     groups = {}
     if job.feature_sets is not None:
         groups["groups"] = read_feature_sets(job.feature_sets, study.table.schema.names)
-    result = _function(job)(
+    return _function(job)(
         study.table,
         settings,
         row_ids=study.row_ids,
@@ -97,7 +99,6 @@ def _select(
         understood=bar.say,
         **groups,
     )
-    return result, [*study.warnings, *_labels_read_as_missing(study.table, str(settings.target))]
 
 
 def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, ...]) -> SelectionSettings:

@@ -49,7 +49,7 @@ def run_job(
     result = run.analyse(job.tables[0])
     with output.publishing() as folder:
         result = run.write(job.tables[0], result, folder)
-    say_outcome(result.summary, result.warnings)
+    run.say(result)
     say(f"Results are in {out}; open {out / _REPORT}")
 
 
@@ -58,13 +58,19 @@ class _Run:
 
     def __init__(self, job: Job, scheduler: str | None, warnings: list[str]) -> None:
         self.job, self.scheduler, self.warnings = job, scheduler, warnings
+        self._warned: list[str] = []
         self.fingerprints = {path: fingerprint(path) for path in (job.samples, job.feature_sets) if path}
 
     def analyse(self, path: Path) -> Result:
         self.fingerprints[path] = fingerprint(path)
         with closing(ProgressBar()) as bar:
+            bar.warn(self.warnings)
             result = analyse(self.job, path, bar, self.scheduler)
-        return replace(result, warnings=[*result.warnings, *self.warnings])
+        self._warned = bar.warned
+        return replace(result, warnings=[*result.warnings, *bar.warned])
+
+    def say(self, result: Result) -> None:
+        say_outcome(result.summary, [warning for warning in result.warnings if warning not in self._warned])
 
     def write(self, path: Path, result: Result, folder: Path) -> Result:
         """Fill a folder, and return the result with any warning that this added."""
@@ -114,7 +120,7 @@ def _run_several(run: _Run, tables: dict[str, Path], output: OutputFolder) -> No
             files = output.written | files_in(folder)
             write_record(folder, run.job, run.fingerprints, {"tables": rows}, warnings, files)
         if result is not None:
-            say_outcome(result.summary, result.warnings)
+            run.say(result)
     if len(failures) < len(rows):
         (summary,) = table_files([_SUMMARY], run.job.files.format)
         say(f"\nResults are in {output.path}, with a summary in {summary}")

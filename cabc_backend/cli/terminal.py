@@ -32,9 +32,12 @@ def say_outcome(summary: dict[str, Any], warnings: list[str]) -> None:
         ]
         say(f"Panel of {len(panel):,}, best first:")
         say(textwrap.indent("\n".join(names), "  "))
+    _warn([warning for warning in warnings if warning != summary["verdict"]])
+
+
+def _warn(warnings: list[str]) -> None:
     for warning in warnings:
-        if warning != summary["verdict"]:
-            say(f"Warning: {warning}", err=True)
+        say(f"Warning: {warning}", err=True)
 
 
 class ProgressBar:
@@ -46,6 +49,7 @@ class ProgressBar:
         layout = "{percentage:3.0f}%|{bar:25}| {desc}"
         self._bar = tqdm(total=1.0, bar_format=layout, leave=False, dynamic_ncols=True, disable=None)
         self._stage = ""
+        self.warned: list[str] = []
 
     def __call__(self, status: Status) -> None:
         if not self._bar.disable:
@@ -59,6 +63,12 @@ class ProgressBar:
         """Print above the bar."""
         with self._bar.external_write_mode():
             say(text)
+
+    def warn(self, warnings: list[str]) -> None:
+        """Print, before the work, what the user may want to stop it for."""
+        self.warned += warnings
+        with self._bar.external_write_mode():
+            _warn(warnings)
 
     def close(self) -> None:
         """Take the bar off the screen."""

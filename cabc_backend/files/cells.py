@@ -28,6 +28,8 @@ def table_of_rows(header: list[str], body: Grid, request: Request) -> Loaded:
     request.check(len(body), len(header))
     names = distinct(name or (f"column {at + 1}" if at else "row") for at, name in enumerate(header))
     as_text = _text_columns(body, names, request)
+    if len(body) > 1 and len(names) > 1 and matches(body.row(0), MISSING).all():  # dashes in place of units
+        body = body[1:]
     n_worded = _count_worded_rows(body, len(names), as_text)
     if n_worded and not request.features_in_rows:
         _refuse_second_header(body, names, as_text)

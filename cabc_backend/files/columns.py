@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.errors import InputError
-from cabc_backend.files.formulas import unguard
 from cabc_backend.files.grid import BLOCK, Grid
 from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, matches, number_pattern, parse
 
@@ -36,7 +35,7 @@ def typed_columns(body: Grid, names: list[str], as_text: list[int], decimal: str
     def fill(indices: np.ndarray, kind: pa.DataType, mark: str = ".") -> None:
         for block in _blocks(body, indices):
             cells = body.columns(block)
-            flat = _text(cells) if kind == pa.string() else parse(cells, kind, mark)
+            flat = _text(body.unguarded(cells)) if kind == pa.string() else parse(cells, kind, mark)
             for place, index in enumerate(block.tolist()):
                 columns[index] = flat.slice(place * len(body), len(body))
 
@@ -48,7 +47,7 @@ def typed_columns(body: Grid, names: list[str], as_text: list[int], decimal: str
 
 
 def _text(cells: pa.Array) -> pa.Array:
-    texts = pc.if_else(pc.equal(cells, ""), pa.scalar(None, cells.type), unguard(cells))
+    texts = pc.if_else(pc.equal(cells, ""), pa.scalar(None, cells.type), cells)
     return texts.cast(pa.string()) if texts.nbytes < 2**31 else texts
 
 
@@ -74,14 +73,16 @@ def _by_decimal_mark(
     """The columns of numbers under their decimal mark. A value such as 1.234 or 1,234 fits both marks."""
     if decimal is not None:
         mark = DECIMAL_MARKS[decimal]
-        return {mark: _fitting(body, indices, number_pattern(mark))}
-    if body.separator is None:  # a workbook's numbers are written with a point here
-        return {".": _fitting(body, indices, number_pattern(".", thousands=False))}
+        by_mark = {mark: _fitting(body, indices, number_pattern(mark))}
+        if body.has_fractions and mark == ",":
+            by_mark["."] = _fitting(body, indices, number_pattern(".", thousands=False))
+            by_mark[","] = np.setdiff1d(by_mark[","], by_mark["."])
+        return by_mark
     point, comma = (_fitting(body, indices, number_pattern(mark)) for mark in ".,")
     only_point, only_comma = np.setdiff1d(point, comma), np.setdiff1d(comma, point)
-    if len(only_comma) and not len(only_point):
+    if len(only_comma) and not len(only_point) and not body.has_fractions:
         return {",": comma}
-    if len(only_comma) or not len(only_point):
+    if len(only_comma) or not len(only_point) or body.has_fractions:
         _refuse_ambiguous(body, names, np.intersect1d(point, comma))
     return {".": point, ",": only_comma}
 
@@ -91,8 +92,9 @@ def _refuse_ambiguous(body: Grid, names: list[str], indices: np.ndarray) -> None
     for block in _blocks(body, indices):
         cells = body.columns(block)
         unclear = matches(cells, ".*,.*")
-        # Among counts with points between thousands, some are below 1000 or the separator is a semicolon.
-        if body.separator == ";" or (body.separator != "," and matches(cells, DIGITS).any()):
+        # Counts with points between thousands come with semicolons, or with some counts below 1000.
+        like_counts = body.separator == ";" or (body.separator != "," and matches(cells, DIGITS).any())
+        if like_counts and not body.has_fractions:
             unclear |= matches(cells, r".*\..*")
         if unclear.any():
             column, row = divmod(int(unclear.argmax()), len(body))

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import math
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -55,12 +56,18 @@ def is_gzipped(path: Path) -> bool:
 
 def read_text(path: Path) -> str:
     """The file's text, with composed accents and Unix line ends."""
-    decoded = charset_normalizer.from_bytes(
-        read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    # The library's measure of untidiness suits prose, so it neither rejects a table nor overrules UTF-8.
+    readings = charset_normalizer.from_bytes(
+        read_bytes(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    decoded = min(readings, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if decoded is None:
         raise InputError("the file is not UTF-8, UTF-16 or Windows text; save it as CSV UTF-8.")
     text = unicodedata.normalize("NFC", str(decoded)).replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\0", "")  # fixed-width exports pad with NUL
     if not text or text.isspace():
         raise InputError("the file is empty; export or copy it again.")
     return text

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.errors import InputError
+from cabc_backend.files.formulas import unguard
 
 BLOCK = 2**20  # cells that are worked on at a time
 
@@ -37,6 +38,8 @@ class Grid:
         Each row's number in the file, from 1.
     separator
         None if the cells come from a workbook.
+    has_fractions
+        Whether a workbook's own numbers are among the cells, written with a decimal point.
     """
 
     cells: pa.Array
@@ -44,6 +47,7 @@ class Grid:
     widths: np.ndarray
     numbers: np.ndarray
     separator: str | None
+    has_fractions: bool = False
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -58,6 +62,10 @@ class Grid:
     def columns(self, indices: np.ndarray) -> pa.Array:
         """The cells of some columns, column after column. Every row must be wide enough."""
         return self.cells.take(np.add.outer(indices, self.starts).ravel())
+
+    def unguarded(self, cells: pa.Array) -> pa.Array:
+        """Some of the cells, without the apostrophes that keep a text file's cells from being formulas."""
+        return cells if self.separator is None else unguard(cells)
 
     def reach(self) -> np.ndarray:
         """Each row's width without the empty cells at its end."""
@@ -99,7 +107,8 @@ def grid_of_text(text: str, separator: str | None = None) -> Grid:
 
 def _quoted_rows(text: str, separator: str) -> Iterator[list[str]]:
     """The rows of a text in which cells may be quoted."""
-    lines = (line[0] for line in _LINE.finditer(text))
+    padding = re.compile(f'" +(?=[{re.escape(separator)}\n]|$)')
+    lines = (padding.sub('"', line[0]) if separator != " " else line[0] for line in _LINE.finditer(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     complete = 0
     try:

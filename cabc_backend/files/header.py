@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from cabc_backend.dataset.names import counted
 from cabc_backend.errors import InputError
-from cabc_backend.files.formulas import unguard
 from cabc_backend.files.grid import Grid
 from cabc_backend.files.numbers import MISSING, NUMBER, matches
 
@@ -16,7 +15,7 @@ _SEARCHED = 30  # rows, after the opening comments
 
 
 class _Row(NamedTuple):
-    index: int
+    at: int
     filled: int
     comment: bool
     has_numbers: bool
@@ -32,7 +31,7 @@ def split_header(grid: Grid, header_row: int | None = None) -> tuple[list[str], 
     if header_row is not None and header_row not in grid.numbers:
         raise InputError(f"row {header_row} is empty, so it cannot be the header; correct --header-row.")
     at = _find_header(grid) if header_row is None else int(np.searchsorted(grid.numbers, header_row))
-    names = unguard(grid.row(at)).to_pylist()
+    names = grid.unguarded(grid.row(at)).to_pylist()
 
     is_data = np.arange(len(grid)) > at
     if reach[at] > 1:
@@ -69,16 +68,16 @@ def _find_header(grid: Grid) -> int:
     # The last full row of words that has numbers below it and only lesser rows above it.
     for place, row in reversed(list(enumerate(rows))):
         if row.all_words and row.filled >= usual and any(later.has_numbers for later in rows[place + 1 :]):
-            set_apart = place > 0 and grid.numbers[row.index] > grid.numbers[row.index - 1] + 1
+            set_apart = place > 0 and grid.numbers[row.at] > grid.numbers[row.at - 1] + 1
             if all(
                 above.comment or above.filled < row.filled or (set_apart and above.filled <= 2)
                 for above in rows[:place]
             ):
-                return row.index
+                return row.at
     # Names may be numbers too, and a table may hold only words.
     for row, below in pairwise(rows):
         if 2 * row.filled > usual and not (row.comment and (below.comment or row.filled < below.filled)):
-            return row.index
+            return row.at
     return first
 
 

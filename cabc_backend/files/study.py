@@ -7,11 +7,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cabc_backend.dataset.layout import join_samples, samples_in_rows
-from cabc_backend.dataset.names import distinct
+from cabc_backend.dataset.names import distinct, is_id_name
 from cabc_backend.errors import InputError
 from cabc_backend.files import omics
 from cabc_backend.files.content import reading
 from cabc_backend.files.model import Loaded, Request
+from cabc_backend.files.numbers import MISSING, NUMBER, matches
 from cabc_backend.files.tables import find_row_ids, read_table, table_of_text, table_or_text
 
 
@@ -38,6 +39,8 @@ def read_study(path: Path, request: Request, samples_path: Path | None = None) -
     loaded = read_table(path, request)
     table, warnings = loaded.table, loaded.warnings
     if loaded.features_in_rows:
+        if request.id_column is None:
+            _check_names_come_first(table)
         table = samples_in_rows(table, names_from=request.id_column)
         row_ids = table.field(0).name
     else:
@@ -63,6 +66,19 @@ def read_study(path: Path, request: Request, samples_path: Path | None = None) -
         annotations += added
         warnings = [*warnings, *unmatched]
     return Study(table, row_ids, annotations, warnings)
+
+
+def _check_names_come_first(table: pa.Table) -> None:
+    """Numbers can name features, but not when they look like a sample's and the names stand last."""
+    if table.num_columns < 2 or is_id_name(table.field(0).name):
+        return
+    ends = (table.field(0).name, table.field(-1).name)
+    tops = (pa.array(map(str, table[name].slice(0, 100).to_pylist()), pa.string()) for name in ends)
+    first, last = (matches(top, f"{NUMBER}|{MISSING}") for top in tops)
+    if first.all() and 2 * last.sum() < len(last):
+        raise InputError(
+            f"The features could be named by {ends[0]!r} or by {ends[1]!r}; choose one with --id-column."
+        )
 
 
 def _read_samples(path: Path, request: Request) -> Loaded | list[str]:

@@ -1,6 +1,7 @@
 """Reading a worksheet of an Excel or OpenDocument workbook."""
 
 import datetime
+import unicodedata
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
@@ -15,12 +16,16 @@ from cabc_backend.files.model import Loaded, Request
 
 
 def read_workbook(content: bytes, request: Request) -> Loaded:
-    """The sheet that is asked for, or else the first visible one with anything in it."""
+    """The sheet that is asked for, or else the first visible one that holds more than a note."""
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         names = _sheet_names(book, request.sheet)
-        sheets = (book.get_sheet_by_name(name) for name in names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        sheet = None
+        for candidate in map(book.get_sheet_by_name, names):
+            if candidate.height > 2 and candidate.width > 1:
+                sheet = candidate
+                break
+            sheet = sheet or (candidate if candidate.height else None)
     except CalamineError:
         raise InputError(
             "the file is no workbook that can be opened; if it is a ZIP archive, unpack it, and if it is "
@@ -29,11 +34,14 @@ def read_workbook(content: bytes, request: Request) -> Loaded:
     if sheet is None:
         raise InputError("the sheet is empty; choose another with --sheet.")
     request.check(sheet.height, sheet.width)
-    # Rows come from the top of the sheet, so that their numbers are the ones that the user sees.
-    rows = (
-        [_as_text(cell) for cell in row[sheet.start[1] :]] for row in sheet.to_python(skip_empty_area=False)
-    )  # type: ignore[index]
-    loaded = table_of_grid(grid_of_rows(rows, None), request)
+    rows = sheet.to_python()
+    grid = grid_of_rows(([*map(_as_text, row)] for row in rows), None)
+    grid = replace(
+        grid,
+        numbers=grid.numbers + (sheet.start or (0, 0))[0],
+        has_fractions=any(isinstance(cell, float) and not cell.is_integer() for row in rows for cell in row),
+    )
+    loaded = table_of_grid(grid, request)
     if len(names) > 1:
         note = f"Read the sheet {sheet.name!r} of {listed(names)}; choose another with --sheet."
         return replace(loaded, warnings=[*loaded.warnings, note])
@@ -58,4 +66,4 @@ def _as_text(cell: Any) -> str:
         return str(cell).upper()
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
-    return str(cell)
+    return unicodedata.normalize("NFC", str(cell))

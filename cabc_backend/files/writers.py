@@ -95,7 +95,7 @@ def _write_workbook(tables: dict[str, pa.Table], path: Path) -> None:
     tables = {stem: _simple(table) for stem, table in tables.items()}
     options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
-        styles = {
+        styles: dict[type, Any] = {
             datetime.date: book.add_format({"num_format": "yyyy-mm-dd"}),
             datetime.datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
         }
@@ -120,7 +120,7 @@ def _write_cell(sheet: Any, place: tuple[int, int], value: Any, styles: dict[typ
     if isinstance(value, bool):
         sheet.write_boolean(*place, value)
     elif (isinstance(value, float) and math.isfinite(value)) or (
-        isinstance(value, int | Decimal) and abs(value) < _LARGEST_EXACT
+        isinstance(value, int | Decimal) and -_LARGEST_EXACT < value < _LARGEST_EXACT
     ):
         sheet.write_number(*place, value)
     elif type(value) in styles and value.year > 1900 and getattr(value, "tzinfo", None) is None:

@@ -1,0 +1,107 @@
+"""The output folder."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from cabc_backend.errors import InputError
+from cabc_backend.files.output import OutputFolder
+
+
+def publish(out, files, overwrite=False, inputs=()):
+    with OutputFolder(out, [*files, "run.json"], inputs, overwrite).publishing() as folder:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text)
+        (folder / "run.json").write_text(
+            json.dumps({"versions": {"cabc-backend": "0"}, "files": list(files)})
+        )
+
+
+def content(folder):
+    paths = (path for path in folder.rglob("*") if path.name != "run.json")
+    return {path.relative_to(folder).as_posix(): path.is_dir() or path.read_text() for path in paths}
+
+
+def test_new_and_empty_folders_take_results(tmp_path):
+    (tmp_path / "empty").mkdir()
+    for name in ("empty", "new/deep"):
+        publish(tmp_path / name, {"a.csv": "1"})
+    assert content(tmp_path) == {
+        "empty": True,
+        "empty/a.csv": "1",
+        "new": True,
+        "new/deep": True,
+        "new/deep/a.csv": "1",
+    }
+
+
+def test_overwriting_is_asked_for_and_removes_just_our_files(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    publish(tmp_path, {"a.csv": "1", "figures/old.svg": "1"})
+    with pytest.raises(InputError, match="--overwrite"):
+        publish(tmp_path, {"b.csv": "2"})
+    publish(tmp_path, {"b.csv": "2"}, overwrite=True)
+    assert content(tmp_path) == {"notes.txt": "mine", "b.csv": "2"}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "run.json", "figures"])
+def test_other_peoples_files_are_never_replaced(tmp_path, name):
+    (tmp_path / name).write_text('{"files": ["a.csv"]}')
+    with pytest.raises(InputError, match=f"{name} is not a result"):
+        OutputFolder(tmp_path, ["a.csv", "run.json", "figures/a.svg"], [], overwrite=True)
+
+
+def test_an_input_is_never_replaced(tmp_path):
+    publish(tmp_path, {"a.csv": "1"})
+    with pytest.raises(InputError, match="The input .*a.csv"):
+        publish(tmp_path, {"b.csv": "2"}, overwrite=True, inputs=[tmp_path / "a.csv"])
+
+
+def test_a_record_cannot_remove_files_outside_its_folder(tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (mine := tmp_path / "mine.txt").write_text("mine")
+    record = {"versions": {"cabc-backend": "0"}, "files": ["../mine.txt", str(mine)]}
+    (out / "run.json").write_text(json.dumps(record))
+    publish(out, {"a.csv": "1"}, overwrite=True)
+    assert mine.read_text() == "mine"
+
+
+def test_a_failure_while_writing_leaves_nothing(tmp_path):
+    with (
+        pytest.raises(InputError, match="No space left"),
+        OutputFolder(tmp_path / "out", [], [], False).publishing() as folder,
+    ):
+        (folder / "a.csv").write_text("half")
+        raise OSError(28, "No space left on device")
+    assert content(tmp_path) == {}
+
+
+def test_a_file_that_cannot_be_moved_leaves_the_earlier_results(tmp_path, monkeypatch):
+    publish(tmp_path, {"a.csv": "1", "b.csv": "1"})
+    rename = Path.rename
+
+    def rename_unless_open(source, target):
+        if source == tmp_path / "b.csv":
+            raise PermissionError(13, "The file is in use")
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", rename_unless_open)
+    with pytest.raises(InputError, match="in use"):
+        publish(tmp_path, {"a.csv": "2"}, overwrite=True)
+    assert content(tmp_path) == {"a.csv": "1", "b.csv": "1"}
+    assert (tmp_path / "run.json").exists()
+
+
+def test_an_unwritable_folder_is_refused_at_once(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="is a file"):
+        OutputFolder(tmp_path / "file" / "out", [], [], False)
+
+    def refuse(*arguments):  # permissions do not bind an administrator, who may be running the tests
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("os.mkdir", refuse)
+    with pytest.raises(InputError, match="cannot be written .*Permission denied"):
+        OutputFolder(tmp_path / "out", [], [], False)
