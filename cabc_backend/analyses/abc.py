@@ -19,7 +19,7 @@ from cabc_backend.settings.abc import ABCSettings
 
 _FLAGS = ["missing item", "missing value", "minimum", "zero", "negative", None]
 _SECONDS_BETWEEN_REPORTS = 0.2
-_BYTES_PER_ROW = 160
+_BYTES_PER_ROW, _BYTES_PER_GROUP = 160, 2000
 
 
 def run_abc(
@@ -45,6 +45,8 @@ def run_abc(
     check_memory(table.num_rows * _BYTES_PER_ROW, f"ABC analysis of {table.num_rows:,} rows")
     schemas = output_schemas(table.schema, settings, row_ids=row_ids)
     items = read_items(table, settings, row_ids)
+    n_groups = int(items.groups.max()) + 1
+    check_memory(n_groups * _BYTES_PER_GROUP, f"ABC analysis of {n_groups:,} groups")
     classified = _Classified(items)
     for group, rows in enumerate(_each_group(items, progress)):
         classified.add(group, rows, _levels(items.values[rows], settings))

@@ -17,6 +17,7 @@ from cabc_backend.report.parts import Chart, Record, amount
 
 _SET_COLOURS = {"A": BLUE, "B": ORANGE, "C": PALE}
 _POINTS = {"juran": ("Juran point", "s", RED), "break_even": ("Break-even", "+", INK)}
+_BOXED = {"fontsize": 8, "frameon": True, "edgecolor": "none"}
 _MOST_LEVELS = 12
 _CURVE_POINTS = 80
 _REFERENCES = (
@@ -60,8 +61,8 @@ def _draw_curve(axes: Axes, split: Split) -> list[tuple[str, Artist | str]]:
     return entries
 
 
-def _sizes(split: Split, between: str) -> str:
-    return between.join(f"{name} {count:,}" for name, count in zip("ABC", split.counts, strict=True))
+def _sizes(counts: Sequence[int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in zip("ABC", counts, strict=True))
 
 
 def depth_colour(depth: int, deepest: int) -> str:
@@ -74,14 +75,14 @@ def abc_chart(
 ) -> Chart:
     """The ABC plot beside the bars. `values` and `depths` are of all items, by falling value."""
     figure = canvas.new_figure(4.3)
-    axes = add_axes(figure, 0.75, 0.35, 3.3, 3.3, f"ABC plot: {_sizes(split, ', ')}")
+    axes = add_axes(figure, 0.75, 0.35, 3.3, 3.3, f"ABC plot: {_sizes(split.counts)}")
     entries = _draw_curve(axes, split)
     for key, (label, marker, colour) in _POINTS.items():
         if limits[f"{key}_x"] is not None:
             point = axes.plot(limits[f"{key}_x"], limits[f"{key}_y"], marker, color=colour, clip_on=False)
             entries.append((label, point[0]))
     axes.set(xlabel="Share of the items", ylabel="Share of the total")
-    canvas.legend(axes, entries, loc="lower right", fontsize=8, frameon=True, edgecolor="none")
+    canvas.legend(axes, entries, loc="lower right", **_BOXED)
 
     # Runs of items that share a colour. Depth never rises as the values fall.
     deepest, (n_a, n_b, _) = int(depths.max(initial=0)), split.counts
@@ -102,7 +103,7 @@ def abc_chart(
         _draw_profile(axes, values, [(colour, end) for _, colour, end in runs])
     keys = [(label, colour) for label, colour, _ in runs]
     keys = keys if len(keys) <= _MOST_LEVELS else [keys[0], *keys[-3:]]
-    canvas.legend(axes, keys, loc="lower right" if named else "upper right", fontsize=8)
+    canvas.legend(axes, keys, loc="lower right" if named else "upper right", **_BOXED)
     caption = "Left: the share of the total that the largest items hold, with the limits of the sets. "
     return canvas.chart(figure, "abc", f"{caption}{_REFERENCES} Right: the items by falling value.")
 
@@ -124,14 +125,14 @@ def _draw_profile(axes: Axes, values: np.ndarray, runs: Sequence[tuple[str, int]
     axes.grid(axis="y")
 
 
-def levels_chart(splits: Sequence[Split]) -> Chart:
-    """A small ABC plot for each level of a recursion."""
+def levels_chart(splits: Sequence[Split], panel: int | None = None) -> Chart:
+    """A small ABC plot for each level of a recursion; `panel` is the level of the panel."""
     shown = splits[:_MOST_LEVELS]
     figure = canvas.new_figure(0.15 + 2.5 * ((len(shown) + 3) // 4))
     for level, split in enumerate(shown):
         row, column = divmod(level, 4)
         axes = add_axes(figure, 0.75 + 2.1 * column, 0.5 + 2.5 * row, 1.65, 1.55)
-        axes.set_title(f"Level {level}\n{_sizes(split, ', ')}", fontsize=8)
+        axes.set_title(f"Level {level}{', the panel' * (level == panel)}\n{_sizes(split.counts)}", fontsize=8)
         _draw_curve(axes, split)
         axes.set_xlabel("Share of the items")
         if column:
@@ -139,7 +140,7 @@ def levels_chart(splits: Sequence[Split]) -> Chart:
         else:
             axes.set_ylabel("Share of the total")
     which = "each level" if len(shown) == len(splits) else f"the first {len(shown)} of {len(splits)} levels"
-    caption = f"The ABC plot of {which}. Set A (blue) is the next level; B is orange and C grey. "
+    caption = f"The ABC plot of {which}. Set A is blue, B orange and C grey. "
     return canvas.chart(figure, "abc_levels", caption + _REFERENCES)
 
 
@@ -153,7 +154,7 @@ def groups_chart(names: Sequence[str], counts: np.ndarray, n_groups: int) -> Cha
     for colour, share, end in zip(_SET_COLOURS.values(), shares.T, shares.cumsum(axis=1).T, strict=True):
         axes.barh(np.arange(len(labels)), share, left=end - share, height=0.72, color=colour)
     for row, sizes in enumerate(counts.tolist()):
-        axes.text(1.02, row, _sizes(Split(np.empty(0), sizes), ", "), va="center", fontsize=8)
+        axes.text(1.02, row, _sizes(sizes), va="center", fontsize=8)
     canvas.name_rows(axes, labels)
     axes.set(xlim=(0, 1), xlabel="Share of the group's items")
     axes.set_xticks([0, 0.5, 1], ["0", "50%", "100%"])

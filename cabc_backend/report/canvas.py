@@ -147,7 +147,7 @@ def bar_figure(
     names: Sequence[str], values: Sequence[float], kinds: Sequence[tuple[str, str]], title: str, unit: str
 ) -> tuple[Figure, Axes]:
     """A figure of named bars. Each bar's kind is a label for the legend and a colour."""
-    labels = [short(name) for name in names]
+    labels = [short(name, 44) for name in names]
     height, left = max(0.2 * len(labels), 0.5), margin(labels)
     figure = new_figure(height + 0.9)
     axes = add_axes(figure, left, 0.35, WIDTH - left - 1.7, height, title)

@@ -6,6 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cabc_backend.report.abc_sections import abc_sections
 from cabc_backend.report.canvas import drawing
+from cabc_backend.report.parts import first_of
 from cabc_backend.report.selection_sections import selection_sections
 from cabc_backend.results import Result
 from cabc_backend.settings.declare import Settings
@@ -44,15 +45,13 @@ def render(result: Result) -> Report:
         verdict=summary["verdict"],
         doubtful=result.analysis != "abc" and not summary["better_than_chance"],
         sections=sections,
-        warnings=[warning for warning in result.warnings if warning != summary["verdict"]],
+        warnings=result.warnings,
         method=summary["method"],
         seed=getattr(result.settings, "random_state", None),
         settings=_settings_in_force(result.settings),
         versions=versions(),
     )
-    charts = [chart for section in sections for chart in section.charts]
-    charts.sort(key=lambda chart: chart.name != "clusters")  # the main result, where there is one
-    return Report(html, {chart.name: chart.svg for chart in charts})
+    return Report(html, {chart.name: chart.svg for section in sections for chart in section.charts})
 
 
 def _settings_in_force(settings: Settings) -> list[tuple[str, str, str]]:
@@ -67,6 +66,5 @@ def _spelt(value: Any) -> str:
     if value is None or value == ():
         return "unset"
     if isinstance(value, tuple):
-        more = f" and {len(value) - _MOST_LISTED:,} more" if len(value) > _MOST_LISTED else ""
-        return ", ".join(map(str, value[:_MOST_LISTED])) + more
+        return first_of(value, _MOST_LISTED)
     return ("yes" if value else "no") if isinstance(value, bool) else str(value)

@@ -35,11 +35,12 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A table on the page."""
+    """A table on the page. `widest` is the room, in em, that each column of long texts can have."""
 
     columns: list[Column]
     rows: list[Row]
     note: str
+    widest: int
 
 
 class Section(NamedTuple):
@@ -60,6 +61,12 @@ def amount(value: float) -> str:
 def p_value(value: float) -> str:
     """A p to two digits, never 0."""
     return f"{value:.2g}" if value >= 1e-99 else "< 1e-99"
+
+
+def first_of(entries: Sequence[Any], most: int) -> str:
+    """The first entries of a list, and how many more there are."""
+    more = f" and {len(entries) - most:,} more" if len(entries) > most else ""
+    return ", ".join(map(str, entries[:most])) + more
 
 
 def text(heading: str, key: str) -> Column:
@@ -107,4 +114,5 @@ def tabulate(source: pa.Table, columns: Sequence[Column], note: str = "", *, mar
     ]
     if source.num_rows > MOST_ROWS:
         note += f" These are the first {MOST_ROWS} of {source.num_rows:,} rows; the output table has all."
-    return Table(filled, rows, note.strip())
+    n_long = sum(max(map(len, cells)) > 20 for cells in zip(*(row.cells for row in rows), strict=True))
+    return Table(filled, rows, note.strip(), min(28, 38 // max(n_long, 1)))

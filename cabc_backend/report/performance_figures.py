@@ -76,7 +76,7 @@ def roc_chart(roc: pa.Table, summary: dict[str, Any]) -> Chart:
     for label, model, name, (style, colour) in curves:
         points = roc.filter(pc.and_(pc.equal(roc["model"], model), pc.equal(roc["class"], name)))
         x, y = (points[f"{kind}_positive_rate"].to_numpy() for kind in ("false", "true"))
-        entries.append((label, axes.plot(np.append(0, x), np.append(0, y), style, color=colour)[0]))
+        entries.append((label, axes.plot(x, y, style, color=colour)[0]))
     entries.append(("Chance", axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)[0]))
     axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     canvas.legend(axes, entries, loc="upper left", bbox_to_anchor=(1.03, 1), labelspacing=0.3)

@@ -1,5 +1,6 @@
 """The page of the two selectors and of Cluster Scorer."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from cabc_backend.report.parts import (
     Section,
     Table,
     amount,
+    first_of,
     number,
     p_value,
     tabulate,
@@ -28,12 +30,17 @@ from cabc_backend.results import Result
 
 _SELECTED = {True: ("Selected", BLUE), False: ("Not selected", PALE)}
 _MOST_CLASSES_LISTED = 20
+_MOST_SUBSTITUTES = 2
 
 
 def selection_sections(result: Result) -> list[Section]:
     """The sections in reading order, without those for which nothing was computed."""
-    path = {"select": _recursion, "rce-ife": _survival, "score-clusters": _clusters}[result.analysis]
-    steps = (_headline, _panel, _performance, _validation, path, _by_class, _stability, _per_class)
+    own = {
+        "select": (_performance, _validation, _recursion),
+        "rce-ife": (_performance, _validation, _survival),
+        "score-clusters": (_clusters, _performance, _validation),
+    }
+    steps = (_headline, _panel, *own[result.analysis], _by_class, _stability, _per_class)
     return [section for step in steps if (section := step(result))]
 
 
@@ -51,11 +58,10 @@ def _headline(result: Result) -> Section:
 
     classes = zip(summary["classes"], summary["class_counts"], strict=True)
     sizes = [f"{canvas.short(name, 80)} ({count:,})" for name, count in classes]
-    sizes[_MOST_CLASSES_LISTED:] = ["…"] * (len(sizes) > _MOST_CLASSES_LISTED)
     words = counted(summary["n_samples"], "sample")
     if summary["n_subjects"] != summary["n_samples"]:
         words += f" from {counted(summary['n_subjects'], 'subject')}"
-    words += f": {', '.join(sizes)}."
+    words += f": {first_of(sizes, _MOST_CLASSES_LISTED)}."
     if summary["auc"] is not None:
         words += (
             f" The held-out figures, with their 95% intervals, come from {summary['validation_scheme']}: "
@@ -67,6 +73,11 @@ def _headline(result: Result) -> Section:
 def _panel(result: Result) -> Section:
     features = result.tables["features"]
     panel = features.filter(features["selected"]).sort_by("rank")
+    substitutes = defaultdict(list)
+    for pair in result.tables["substitutes"].to_pylist():
+        substitutes[pair["feature"]].append(
+            f"{canvas.short(pair['substitute'], 60)} ({pair['correlation']:.2f})"
+        )
     columns = [
         number("Rank", "rank", ","),
         text("Feature", "feature"),
@@ -74,14 +85,14 @@ def _panel(result: Result) -> Section:
         text("Higher in", "higher_in"),
         number("Effect size", "effect_size"),
         number("Frequency", "selection_frequency", ".0%"),
-        text("Substitutes", "substitutes"),
+        Column("Substitutes", lambda row: first_of(substitutes[row["feature"]], _MOST_SUBSTITUTES), "text"),
     ]
     note = (
         "The effect size is Hedges' g of that class against the rest, on the samples that chose the feature, "
         "so it is optimistic. Frequency is the share of selections on resampled rows that picked the "
-        "feature. Substitutes are correlated features outside the panel."
+        "feature. Substitutes are features outside the panel, with their correlation."
     )
-    doubt = "This panel does not beat chance, so its features may be accidents of these samples."
+    doubt = "This panel is not shown to beat chance, so its features may be accidents of these samples."
     doubtful = result.summary["better_than_chance"] is False
     return Section("Panel", doubt * doubtful, table=tabulate(panel, columns, note))
 
@@ -171,10 +182,11 @@ def _share_bars(
 
 def _recursion(result: Result) -> Section | None:
     importances = result.tables["importances"]
+    importances = importances.filter(importances["abc_class"].is_valid())  # features always kept have none
     if not importances.num_rows:
         return None
     levels, values = importances["level"].to_numpy(), importances["importance"].to_numpy()
-    sets = [pc.equal(importances["abc_class"], name).fill_null(False).to_numpy() for name in "ABC"]
+    sets = [pc.equal(importances["abc_class"], name).to_numpy() for name in "ABC"]
     splits = [
         Split(-np.sort(-values[at & (values > 0)]), tuple(int(members[at].sum()) for members in sets))
         for at in (levels == level for level in np.unique(levels))
@@ -197,10 +209,12 @@ def _recursion(result: Result) -> Section | None:
         "Permutation importance",
     )
     canvas.legend(axes, list(kinds.values()))
-    bars = canvas.chart(figure, "importances", "Darker features stayed in set A for longer.")
+    bars = canvas.chart(figure, "importances", "Darker features reached deeper levels.")
     rules = result.summary["stop_rules"]
-    words = f"The recursion stopped at the panel's level by: {'; '.join(rules)}." if rules else ""
-    return Section("Recursion", words, [levels_chart(splits), bars])
+    words = f"What decided the panel's size: {'; '.join(rules)}."
+    sizes = result.tables["performance"]["n_features"].to_pylist()
+    panel = {size: level for level, size in enumerate(sizes)}.get(result.summary["n_selected"])
+    return Section("Recursion", words, [levels_chart(splits, panel), bars])
 
 
 def _survival(result: Result) -> Section:
@@ -231,13 +245,9 @@ def _clusters(result: Result) -> Section:
 
 
 def _by_class(result: Result) -> Section | None:
-    words = "These are the samples on which the features were chosen, so the classes look further apart here "
+    words = "The features were chosen on these samples; in new ones the classes tend to lie closer together."
     charts = class_charts(result)
-    return (
-        Section("Selected features by class", words + "than they will in new ones.", charts)
-        if charts
-        else None
-    )
+    return Section("Selected features by class", words, charts) if charts else None
 
 
 def _stability(result: Result) -> Section | None:

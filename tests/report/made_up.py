@@ -45,13 +45,14 @@ def made_up(analysis, n_selected=7, n_classes=2, n_rows=60):
     ranked = [
         {"rank": rank, "selected": rank <= n_selected, "feature": name, "cluster": name, "depth": 2 // rank}
         | dict.fromkeys(("selection_frequency", "survival", "score", "importance"), 1 / rank)
-        | {"higher_in": classes[-1], "effect_size": 1.2, "substitutes": name, "level": 0}
+        | {"higher_in": classes[-1], "effect_size": 1.2, "level": 0}
         for rank, name in enumerate(features, 1)
     ]
     models = [{"model": model, "class": name} for model in ("panel", "all features") for name in classes]
     rows = {
         "features": [*ranked, {"feature": "notes", "selected": False}],
         "clusters": ranked,
+        "substitutes": [{"feature": name, "substitute": name, "correlation": 0.9} for name in panel] * 3,
         "importances": [row | {"abc_class": "A" if row["selected"] else "C"} for row in ranked],
         "performance": [
             scores(level=level, n_clusters=2 - level, n_features=size, chosen=level == 1, auc_sd=0.1)

@@ -73,7 +73,7 @@ def test_the_verdict_and_panel_come_first_and_the_methods_last(reports):
     landmarks += ["random_state", "10.7717/peerj-cs.2528", "10.1038/s41598-023-32396-9"]
     places = [page.index(landmark) for landmark in landmarks]
     assert places == sorted(places)
-    assert ["2", "_a", "_a", "1.20", "50%", "_a"] in rows(page)
+    assert ["2", "_a", "_a", "1.20", "50%", "_a (0.90), _a (0.90) and 1 more"] in rows(page)
 
 
 @pytest.mark.parametrize("name", RESULTS)
@@ -113,7 +113,7 @@ def test_text_features_show_their_share_of_each_class(reports):
 def test_a_panel_that_does_not_beat_chance_says_so(reports):
     result = made_up("rce-ife", 1)
     page = render(replace(result, summary=result.summary | {"better_than_chance": False})).html
-    for words in ('class="verdict doubtful"', "does not beat chance"):
+    for words in ('class="verdict doubtful"', "not shown to beat chance"):
         assert words in page
         assert words not in reports["select"].html
 
