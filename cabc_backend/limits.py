@@ -54,6 +54,11 @@ def check_memory(n_bytes: float, what: str) -> None:
         )
 
 
+def affordable_threads(n_threads: int, n_cells: int) -> int:
+    """As many of `n_threads` as can work on `n_cells` in half the free memory, and at least one."""
+    return max(1, min(n_threads, free_memory() // (2 * THREAD_BYTES * n_cells)))
+
+
 def free_memory() -> int:
     """The bytes that this process can still take, within its container's limit if it has one."""
     free = psutil.virtual_memory().available

@@ -37,9 +37,7 @@ def read_arrays(
     if not n_rows or not n_columns:
         raise InputError(f"X is empty, with the shape {X.shape}; give it samples and features.")
     check_table(n_rows, n_columns)
-    is_frame = isinstance(X, pd.DataFrame)
-    named = is_frame and all(isinstance(name, str) for name in X.columns)
-    names = X.columns.tolist() if named else [f"x{position}" for position in range(n_columns)]
+    names = column_names(X)
     refuse_repeats(names)
     settings = TableSettings(
         target="y", subject=None if groups is None else "groups", positive_class=positive_class
@@ -49,7 +47,7 @@ def read_arrays(
     if groups is not None:
         subjects = read_units(_per_row(groups, "groups", n_rows), "groups", "subject", labels.rows)
     return assemble(
-        _frame_columns(X, names) if is_frame else _array_columns(X, names),
+        _frame_columns(X, names) if isinstance(X, pd.DataFrame) else _array_columns(X, names),
         labels,
         subjects,
         None,
@@ -57,8 +55,17 @@ def read_arrays(
         roles={},
         text_features=text_features,
         smallest_class=SMALLEST_CLASS,
-        by_name=named,
+        by_name=_is_named(X),
     )
+
+
+def column_names(X: Any) -> list[str]:
+    """The names of the columns, as scikit-learn would give them."""
+    return X.columns.tolist() if _is_named(X) else [f"x{position}" for position in range(X.shape[1])]
+
+
+def _is_named(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
 
 
 def _frame_columns(frame: pd.DataFrame, names: list[str]) -> Columns:

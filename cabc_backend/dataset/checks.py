@@ -137,16 +137,16 @@ def twin_rows(values: np.ndarray, tick: Tick) -> np.ndarray:
 
     twins = by_first_appearance(digests)
     _, first, sizes = np.unique(twins, return_index=True, return_counts=True)
-    # A few coarse features, or rows of zeros, agree by chance. The chance that another row has a row's
-    # values is taken as the product of their shares among the distinct rows.
+    # A few coarse features agree by chance. The chance that another row has a row's values is taken as the
+    # product of their shares among the distinct rows. A majority value, such as a zero, is no evidence.
     log_chance = np.zeros(len(first))
     for part in blocks(*values.shape):
         tick()
         block = np.nan_to_num(values[part][:, first], nan=2)
         order = np.argsort(block, axis=1)
         runs = is_new(np.take_along_axis(block, order, axis=1)).cumsum() - 1
-        log_shares = np.log(np.bincount(runs) / len(first))[runs]
-        log_chance += np.bincount(order.ravel(), log_shares)
+        shares = np.bincount(runs) / len(first)
+        log_chance += np.bincount(order.ravel(), np.where(shares < 0.5, np.log(shares), 0)[runs])
         unlikely = log_chance + 2 * log(n_rows) < 2 * _LOG_FALSE_ALARM  # squared: features are correlated
         if unlikely[sizes > 1].all():
             break

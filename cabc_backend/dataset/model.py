@@ -1,11 +1,13 @@
 """A table as the selection methods see it."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from cabc_backend.dataset.names import counted, listed
+from cabc_backend.dataset.names import NameIndex, counted, listed
+from cabc_backend.errors import InputError
 from cabc_backend.methods.samples import Samples
 from cabc_backend.settings.table import TableSettings
 
@@ -54,6 +56,18 @@ class Dataset:
     fates: dict[str, str]
     settings: TableSettings
     warnings: list[str]
+
+    def always_kept(self, wanted: Iterable[str]) -> list[int]:
+        """The places among the candidates of the columns that must be in the panel."""
+        index = NameIndex([*self.names, *self.fates])
+        places = sorted({index.find(name, "always kept") for name in wanted})
+        if places and places[-1] >= len(self.names):
+            name = index.names[places[-1]]
+            raise InputError(
+                f"The column {name!r} is to be kept always but is no feature ({self.fates[name]}); "
+                "take it off that list."
+            )
+        return places
 
     def describe(self) -> str:
         """What was understood, in a few lines: samples, features, classes, and what was left out and why."""

@@ -108,7 +108,8 @@ def test_copies_do_not_make_a_class_large_enough():
 
 def test_rows_that_agree_by_chance_are_no_duplicates():
     rng = np.random.default_rng(0)
-    for X in (rng.integers(0, 3, (300, 6)), rng.random((300, 40)) < 0.01):
+    mutations = (rng.random((300, 2000)) < 0.02) & (np.arange(300) >= 30)[:, None]
+    for X in (rng.integers(0, 3, (300, 6)), rng.random((300, 40)) < 0.01, mutations):
         dataset = read_arrays(X, np.arange(300) % 2)
         assert dataset.warnings == []
         assert dataset.samples.subjects.max() == 299
