@@ -31,9 +31,8 @@ def analyse(job: Job, path: Path, bar: ProgressBar, scheduler: str | None) -> Re
     try:
         if isinstance(job.settings, ABCSettings):
             return _classify(job, job.settings, path, bar)
-        else:
-            assert isinstance(job.settings, SelectionSettings)
-            return _select(job, job.settings, path, bar, scheduler)
+        assert isinstance(job.settings, SelectionSettings)
+        return _select(job, job.settings, path, bar, scheduler)
     except MemoryError:
         raise InputError(f"The memory ran out on {path}; use fewer threads or a larger machine.") from None
 

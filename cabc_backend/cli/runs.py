@@ -86,11 +86,12 @@ class _Run:
                     f"{str(error).rpartition(';')[0]}, so the tables were written as CSV.",
                 )
                 result = replace(result, warnings=[*result.warnings, note])
-        (folder / _FIGURES).mkdir(parents=True)
+        folder.mkdir(exist_ok=True)
         write_tables(result.tables, folder, file_format)
         report = render(result)
         (folder / _REPORT).write_text(report.html, encoding="utf-8")
         for stem, svg in report.figures.items():
+            (folder / _FIGURES).mkdir(exist_ok=True)
             (folder / _FIGURES / f"{stem}.svg").write_text(svg, encoding="utf-8")
         job = replace(self.job, settings=result.settings, tables=(path,))
         write_record(folder, job, self.fingerprints, result.summary, result.warnings, files_in(folder))

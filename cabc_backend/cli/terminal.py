@@ -48,16 +48,16 @@ class ProgressBar:
 
         layout = "{percentage:3.0f}%|{bar:25}| {desc}"
         self._bar = tqdm(total=1.0, bar_format=layout, leave=False, dynamic_ncols=True, disable=None)
-        self._stage = ""
+        self._announced = False
         self.warned: list[str] = []
 
     def __call__(self, status: Status) -> None:
         if not self._bar.disable:
             self._bar.n = min(status.fraction, 1.0)
             self._bar.set_description_str(printable(str(status)))
-        elif status.stage != self._stage and status.stage.startswith("Compiling"):
+        elif status.stage.startswith("Compiling") and not self._announced:
+            self._announced = True
             say(status.stage, err=True)
-        self._stage = status.stage
 
     def say(self, text: str) -> None:
         """Print above the bar."""

@@ -16,11 +16,12 @@ import pyarrow.compute as pc
 
 from cabc_backend.errors import InputError
 from cabc_backend.files.formulas import unguard
+from cabc_backend.files.numbers import matches
 
 BLOCK = 2**20  # cells that are worked on at a time
 
 _SEPARATORS = "\t;|,"  # by precedence: the later ones are the likelier to stand inside values
-_QUOTED = re.compile(r'(?<![^\t;|, \n])"[^"]*(?:""[^"]*)*"')
+_QUOTED = re.compile(r'"(?<![^\t;|, \n]")[^"]*(?:""[^"]*)*"')
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -97,12 +98,24 @@ def grid_of_text(text: str, separator: str | None = None) -> Grid:
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text):  # Excel's convention
         separator, text = declared[1], text[declared.end() :]
     separator = separator or _find_separator(text)
-    if '"' in text or separator == " ":
-        return grid_of_rows(_quoted_rows(text, separator), separator)
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
-    rows = pc.split_pattern(lines, separator)
-    del lines
-    return _grid(rows.flatten(), rows.value_lengths().to_numpy().astype(np.int64), separator)
+    grid = None if separator == " " else _split(text, separator)
+    return grid_of_rows(_quoted_rows(text, separator), separator) if grid is None else grid
+
+
+def _split(text: str, separator: str) -> Grid | None:
+    """Cut at every separator and line end. None if that cuts a quoted cell, or one holds a quotation mark."""
+    rows = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    rows = pc.split_pattern(rows, separator)
+    grid = _grid(rows.flatten(), rows.value_lengths().to_numpy().astype(np.int64), separator)
+    del rows
+    if '"' not in text:
+        return grid
+    is_quoted = pc.starts_with(grid.cells, '"')
+    quoted = grid.cells.filter(is_quoted)
+    if not matches(quoted, '"[^"]*"').all():
+        return None
+    bare = pc.utf8_trim_whitespace(pc.ascii_trim(quoted, '"'))
+    return replace(grid, cells=pc.replace_with_mask(grid.cells, is_quoted, bare))
 
 
 def _quoted_rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -12,6 +12,7 @@ from cabc_backend.files.grid import Grid
 from cabc_backend.files.numbers import MISSING, NUMBER, matches
 
 _SEARCHED = 30  # rows, after the opening comments
+_SAMPLED = 2000  # cells of a row, which show whether it holds words or numbers
 
 
 class _Row(NamedTuple):
@@ -91,6 +92,7 @@ def _describe(grid: Grid, index: int) -> _Row:
         and filled == len(cells) == grid.widths[index + 1] - 1
         and (filled > 2 or matches(grid.row(index + 1), NUMBER).any())
     )
+    cells = cells.slice(0, _SAMPLED)
     has_numbers = bool(matches(cells, NUMBER).any())
-    all_words = not has_numbers and np.count_nonzero(~matches(cells, MISSING)) == filled
+    all_words = not has_numbers and not matches(cells.filter(pc.not_equal(cells, "")), MISSING).any()
     return _Row(index, filled + unnamed, corner.startswith("#"), has_numbers, all_words)

@@ -1,6 +1,7 @@
 """How numbers and missing values are spelt in cells."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +39,11 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
 
 def parse(cells: pa.Array, kind: pa.DataType, decimal: str = ".") -> pa.Array:
     """Convert cells that are all missing or match `number_pattern(decimal)`."""
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):  # most cells are plain numbers and nothing else
+            numbers = cells.cast(kind)
+            if not pc.any(pc.is_nan(numbers)).as_py():
+                return numbers
     cells = pc.if_else(matches(cells, MISSING), pa.scalar(None, cells.type), cells)
     if decimal == ",":
         cells = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
