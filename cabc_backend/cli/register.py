@@ -99,11 +99,17 @@ def _config_with(root: Path, config: Path) -> str:
     except yaml.YAMLError:
         entries = None
     if not isinstance(entries, dict):
-        raise click.ClickException(f"{config} is no list of KNIME extensions; name another file with --config.")
+        raise click.ClickException(
+            f"{config} is no list of KNIME extensions; name another file with --config."
+        )
     # sys.executable is not resolved: a virtual environment's python is a link to one without the packages.
     conda = (Path(sys.prefix) / "conda-meta").is_dir()
     python = {"conda_env_path": sys.prefix} if conda else {"python_executable": sys.executable}
-    entries[f"{extension['group_id']}.{extension['name']}"] = {"src": str(root), **python, "debug_mode": False}
+    entries[f"{extension['group_id']}.{extension['name']}"] = {
+        "src": str(root),
+        **python,
+        "debug_mode": False,
+    }
     return yaml.safe_dump(entries, sort_keys=False)
 
 

@@ -1,0 +1,1 @@
+"""The KNIME nodes, and the glue between KNIME and the backend."""

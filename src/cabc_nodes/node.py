@@ -1,0 +1,90 @@
+"""What the nodes share: their place in KNIME's repository, and how they refuse, run and present."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import knime.extension as knext
+
+from cabc_backend.errors import Cancelled, InputError
+from cabc_backend.progress import Progress, Status
+from cabc_backend.results import Result
+from cabc_nodes.dialog import Dialog
+from cabc_nodes.variables import Variables
+
+CATEGORY = knext.category(
+    "/community",
+    "cabc",
+    "Feature Selection (cABC, RCE-IFE)",
+    "Find the few features that matter, and learn how well they do on new samples.",
+    "icons/category.png",
+)
+
+_ANALYSIS_SHARE = 0.97  # of the progress bar; the rest is the report's
+
+
+def node(node_id: str, name: str, kind: knext.NodeType, keywords: list[str]) -> Callable[[Any], Any]:
+    """Register a node. Saved workflows refer to its id, which also names its icon."""
+
+    def register(cls: Any) -> Any:
+        if issubclass(cls, AnalysisNode):
+            cls.__doc__ = inspect.cleandoc(cls.__doc__ or "") + cls.notes + cls.variables.description()
+        return knext.node(name, kind, f"icons/{node_id}.png", CATEGORY, id=node_id, keywords=keywords)(cls)
+
+    return register
+
+
+@contextmanager
+def as_invalid_settings() -> Iterator[None]:
+    """Let KNIME show an InputError as a node that is not set up yet, and not as a failure."""
+    try:
+        yield
+    except InputError as error:
+        raise knext.InvalidParametersError(str(error)) from None
+
+
+class AnalysisNode(Dialog):
+    """A node that runs one analysis. Its last output is a plot, and its view the report."""
+
+    variables: ClassVar[Variables]
+    notes: ClassVar[str] = ""  # a part of the description that several nodes share
+
+    def announce(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
+        """Check the settings, and return the specs of the outputs before the plot."""
+        raise NotImplementedError
+
+    def analyse(self, progress: Progress, *inputs: Any) -> Result:
+        """Run the analysis. The heavy libraries are imported here, so that KNIME starts without them."""
+        raise NotImplementedError
+
+    def outputs(self, result: Result) -> list[Any]:
+        """The outputs before the plot."""
+        raise NotImplementedError
+
+    def configure(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
+        with as_invalid_settings():
+            announced = self.announce(context, *specs)
+        self.variables.push(context, {})
+        return [*announced, knext.ImagePortObjectSpec(knext.ImageFormat.SVG)]
+
+    def execute(self, context: knext.ExecutionContext, *inputs: Any) -> list[Any] | None:
+        def progress(status: Status) -> bool:
+            context.set_progress(float(status.fraction) * _ANALYSIS_SHARE, str(status))
+            return context.is_canceled()
+
+        context.set_progress(0.0, "Reading the table")
+        try:
+            result = self.analyse(progress, *inputs)
+        except Cancelled:
+            return None  # KNIME asks for itself, and reports the node as cancelled
+        if progress(Status(1.0, "Drawing the report")):
+            return None
+
+        from cabc_backend.report import render
+
+        report = render(result)
+        self.variables.push(context, result.summary)
+        if result.warnings:  # a node has one warning, and a second would replace it
+            context.set_warning("\n".join(result.warnings))
+        return [*self.outputs(result), next(iter(report.figures.values())), knext.view_html(report.html)]

@@ -1,0 +1,46 @@
+"""The node Recursive cABC Selector."""
+
+from typing import Any, ClassVar
+
+import knime.extension as knext
+import pyarrow as pa
+
+from cabc_backend.results import Result
+from cabc_backend.schemas import CABC, column
+from cabc_backend.settings.analyses import CABCSettings
+from cabc_nodes.node import node
+from cabc_nodes.selector import SUMMARY, Selector, controls, selector_ports
+from cabc_nodes.variables import TEXTS, Variables
+
+KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "random forest", "biomarker"]
+
+
+@node("recursive_cabc_selector", "Recursive cABC Selector", knext.NodeType.LEARNER, KEYWORDS)
+@selector_ports(groups=False, plot="Performance against the number of features.")
+class RecursiveCABCSelector(Selector, controls=controls(CABCSettings)):
+    """Selects the important few features by repeated ABC analysis of their importances.
+
+    The node measures each feature's permutation importance in cross-validated random forests, and keeps
+    set A of a computed ABC analysis: the few that hold most of the importance. It then starts again with
+    those (Lötsch and Ultsch, 2023). It stops before accuracy falls, when the importances no longer differ
+    from uniform ones, or when the set is small enough.
+
+    Choose it for a small panel whose size follows from the data, and for clinical tables: text columns
+    that hold categories can be features, and columns such as age can be kept throughout. For large groups
+    of correlated features, or groups from prior knowledge, choose RCE-IFE Loop.
+    """
+
+    settings = CABCSettings
+    schemas = CABC
+    variables = Variables(
+        "cabc_", [*SUMMARY, column("stop_rules", TEXTS, "The stopping rules that hold for the panel.")]
+    )
+    details: ClassVar = {
+        "performance": "A row per level of the recursion, beside the controls.",
+        "importances": "Each level's features with their importance and their ABC class.",
+    }
+
+    def select(self, table: pa.Table, settings: CABCSettings, **options: Any) -> Result:
+        from cabc_backend.analyses.cabc import run_cabc
+
+        return run_cabc(table, settings, **options)

@@ -1,0 +1,113 @@
+"""The optional sample table, and data with its features in rows."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import knime.extension as knext
+import pyarrow as pa
+
+from cabc_backend.dataset.columns import kind_of
+from cabc_backend.dataset.layout import join_samples, samples_in_rows
+from cabc_backend.dataset.model import OTHER_TYPE
+from cabc_backend.dataset.names import listed
+from cabc_backend.limits import check_table
+from cabc_backend.schemas import ROW_ID
+from cabc_backend.settings.declare import Settings, setting
+from cabc_nodes.tables import to_arrow
+
+LAYOUT = "Table layout"
+
+sample_table_port = knext.input_table(
+    "Sample table",
+    "For data with a row per feature and a column per sample, as omics files come. It has a row per sample: "
+    "the sample's id, as a column or as the RowID, and its class, subject and so on. The ids are matched to "
+    "the data's column names, in any order. Its columns are not features, unless set as always kept.",
+    optional=True,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayoutSettings(Settings):
+    """Which way round the data is."""
+
+    layout: str = setting(
+        "choice",
+        "auto",
+        "The data's rows are",
+        "Features in rows is the quicker layout in KNIME from some ten thousand features on.",
+        LAYOUT,
+        choices={
+            "auto": ("By the ports", "Features if a sample table is connected, and otherwise samples."),
+            "samples_in_rows": ("Samples", "Each column is a feature. A sample table is joined by id."),
+            "features_in_rows": ("Features", "Each numeric column is a sample."),
+        },
+    )
+    feature_names: str | None = setting(
+        "column",
+        None,
+        "Feature name column",
+        "With features in rows, the column that names them. "
+        "Unset: the RowIDs, or the first column if the RowIDs are only Row0, Row1 and so on.",
+        LAYOUT,
+        when=("layout", ("auto", "features_in_rows")),
+    )
+
+    def features_in_rows(self, sample_table: object) -> bool:
+        """Whether the data is to be transposed, given the sample table or None."""
+        return self.layout == "features_in_rows" or (self.layout == "auto" and sample_table is not None)
+
+
+class SampleRows(NamedTuple):
+    """The data with a row per sample and a column <RowID>, and the columns that the sample table added."""
+
+    table: pa.Table
+    added: list[str]
+    warnings: list[str]
+
+
+def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> SampleRows:
+    """Convert a node's data, once its shape is known to be within the limits."""
+    transposed = settings.features_in_rows(sample_table)
+    check_table(*((data.num_columns, data.num_rows) if transposed else (data.num_rows, data.num_columns)))
+    table = to_arrow(data, "table")
+    if transposed:
+        table = samples_in_rows(table, names_from=settings.feature_names or _name_column(table))
+        table = table.set_column(0, ROW_ID, table.column(0))
+    if sample_table is None:
+        return SampleRows(table, [], [])
+
+    samples = to_arrow(sample_table, "sample table")
+    if _has_made_up_row_ids(samples):  # they would match any other table's, whatever the order of the samples
+        samples = samples.remove_column(0)
+    (table, lost), (samples, also_lost) = _movable(table), _movable(samples)
+    joined, warnings, added = join_samples(table, samples, table_id=ROW_ID if transposed else None)
+    if lost or also_lost:
+        warnings.append(
+            f"The cells of {listed(lost + also_lost)} cannot be joined here and were left out; "
+            "use KNIME's Joiner if you need them."
+        )
+    return SampleRows(joined, added, warnings)
+
+
+def _has_made_up_row_ids(table: pa.Table) -> bool:
+    return all(re.match(r"Row\d", row_id) for row_id in table.column(0).to_pylist())
+
+
+def _name_column(table: pa.Table) -> str:
+    could_name = table.num_columns > 1 and table.field(1).type in (pa.string(), pa.int32(), pa.int64())
+    return table.field(1).name if could_name and _has_made_up_row_ids(table) else ROW_ID
+
+
+def _movable(table: pa.Table) -> tuple[pa.Table, list[str]]:
+    """The table without the columns of KNIME's special types, and their names.
+
+    KNIME may store such a cell (an image, a molecule) only where its value first occurs, so rows cannot move.
+    """
+    lost = {
+        at: field.name
+        for at, field in enumerate(table.schema)
+        if isinstance(field.type, pa.ExtensionType) and kind_of(field.type) == OTHER_TYPE
+    }
+    kept = table.select([at for at in range(table.num_columns) if at not in lost]) if lost else table
+    return kept, list(lost.values())

@@ -1,0 +1,204 @@
+"""What RCE-IFE Loop, Recursive cABC Selector and Cluster Scorer share: ports, checks and outputs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import knime.extension as knext
+import pyarrow as pa
+
+from cabc_backend.dataset.groups import group_pairs
+from cabc_backend.dataset.names import find_column, guess_target
+from cabc_backend.errors import InputError
+from cabc_backend.progress import Progress
+from cabc_backend.results import Result
+from cabc_backend.schemas import COUNT, FLAG, NUMBER, ROW_ID, TEXT, column
+from cabc_backend.selection import Selection
+from cabc_backend.settings.analyses import SelectionSettings
+from cabc_backend.settings.declare import Settings, setting
+from cabc_nodes.dialog import Controls
+from cabc_nodes.node import AnalysisNode
+from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
+from cabc_nodes.selection_port import SELECTION, SelectionPort, SelectionSpec
+from cabc_nodes.tables import described, to_arrow, to_column, to_knime
+from cabc_nodes.variables import COUNTS, TEXTS
+
+DATA_PORT, SAMPLE_PORT, GROUP_PORT = range(3)
+
+
+def _held_out(name: str, label: str) -> list[pa.Field]:
+    return [
+        column(name, NUMBER, f"The held-out {label} of the whole selection procedure."),
+        column(f"{name}_low", NUMBER, "Lower limit of its 95% interval."),
+        column(f"{name}_high", NUMBER, "Upper limit of its 95% interval."),
+        column(f"baseline_{name}", NUMBER, f"The held-out {label} with all features."),
+    ]
+
+
+SUMMARY = [
+    column("panel", TEXTS, "The selected features, best first."),
+    column("n_selected", COUNT, "Their number."),
+    *_held_out("auc", "AUC"),
+    *_held_out("balanced_accuracy", "balanced accuracy"),
+    column("better_than_chance", FLAG, "Whether the validation showed that the selection beats chance."),
+    column("permutation_p", NUMBER, "The p of the label-permutation test."),
+    column("stability", NUMBER, "Nogueira's index: 1 if resampled rows always give the same panel."),
+    column("verdict", TEXT, "The result in a sentence or two."),
+    column("validation_scheme", TEXT, "How the held-out figures were obtained."),
+    column("method", TEXT, "The procedure with its actual settings, for a methods section."),
+    column("n_samples", COUNT, "The number of rows used."),
+    column("n_subjects", COUNT, "The number of subjects among them."),
+    column("n_candidates", COUNT, "The number of features to choose from."),
+    column("classes", TEXTS, "The classes."),
+    column("class_counts", COUNTS, "The number of rows of each."),
+    column("positive_class", TEXT, "With two classes, the positive one."),
+]
+
+_NOTES = """
+
+## Reading the result
+
+The panel comes from all rows. To learn how it would do on new samples, the node runs the whole selection
+again with some rows left out, and tests on those. **Quote that figure**, from the Validation table or the
+top of the view. Testing a learner on rows that this node has seen gives figures that are far too good. If
+the interval does not beat chance, the node's warning says so.
+
+If a patient has several rows, set the subject column. Missing values are filled in from training rows.
+
+The reduced table's columns are known only after a run, so execute this node before you set up the next.
+To reduce a test set or a new cohort, connect the selection to Apply Selection."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupSettings(Settings):
+    """The two columns of the group table."""
+
+    group_column: str | None = setting(
+        "column",
+        None,
+        "Group column",
+        "The column of the group table that names the group. Unset: one named like pathway or cluster.",
+        "Groups",
+        advanced=False,
+    )
+    feature_column: str | None = setting(
+        "column",
+        None,
+        "Feature column",
+        "The column that names the member. Unset: the one, or the RowIDs, that best matches the features.",
+        "Groups",
+        advanced=False,
+    )
+
+
+GROUP_CONTROLS = Controls(GroupSettings, (GROUP_PORT,), optional=True)
+
+
+def controls(settings: type[SelectionSettings]) -> list[Controls]:
+    """A selector's own controls, and those for the layout of its data."""
+    return [Controls(settings, (SAMPLE_PORT, DATA_PORT)), Controls(LayoutSettings, (DATA_PORT,))]
+
+
+class Selector(AnalysisNode):
+    """A node that selects features. `details` describes the tables that follow the feature table."""
+
+    settings: ClassVar[type[SelectionSettings]]
+    schemas: ClassVar[Mapping[str, pa.Schema]]
+    details: ClassVar[dict[str, str]]
+    notes = _NOTES
+
+    def select(self, table: pa.Table, settings: Any, **options: Any) -> Result:
+        """Call the backend."""
+        raise NotImplementedError
+
+    @classmethod
+    def tables(cls) -> dict[str, str]:
+        """The result tables after the reduced one, in the order of the ports, with their descriptions."""
+        return {
+            "features": "A row for each input column but the class, with its rank or why it has none.",
+            **cls.details,
+            "validation": "The figures to quote: the whole selection, run again without the samples that it "
+            "is tested on, beside a model on all features. It has no rows if validation is off.",
+        }
+
+    def announce(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
+        data, samples = specs[DATA_PORT], specs[SAMPLE_PORT]
+        transposed = self.read(LayoutSettings).features_in_rows(samples)
+        if transposed and samples is None:
+            raise InputError("With features in rows the classes come from a sample table; add that port.")
+        columns = [*(() if transposed else data), *(samples or ())]
+        settings = self.read(self.settings)
+        if settings.target is not None:
+            find_column([entry.name for entry in columns], settings.target, "class")
+        else:  # text comes last, since the guess falls back on the last column
+            kinds = (knext.int32(), knext.int64(), knext.bool_(), knext.string())
+            guessed = guess_target([entry.name for kind in kinds for entry in columns if entry.ktype == kind])
+            if guessed is None:
+                raise InputError("No column looks like a class; choose the class column in the dialog.")
+            self.guess(context, self.settings, "target", guessed)
+        tables = [
+            knext.Schema.from_columns(list(map(to_column, self.schemas[name]))) for name in self.tables()
+        ]
+        return [None, *tables, SelectionSpec(None)]
+
+    def analyse(self, progress: Progress, *inputs: Any) -> Result:
+        settings = self.read(self.settings)
+        table, added, warnings = read_samples(
+            inputs[DATA_PORT], inputs[SAMPLE_PORT], self.read(LayoutSettings)
+        )
+        kept = getattr(settings, "always_keep", ())
+        settings = replace(
+            settings, exclude=(*settings.exclude, *(name for name in added if name not in kept))
+        )
+        options = {}
+        if len(inputs) > GROUP_PORT and inputs[GROUP_PORT] is not None:
+            chosen = self.read(GroupSettings)
+            options["groups"] = group_pairs(
+                to_arrow(inputs[GROUP_PORT], "group table"),
+                table.schema.names,
+                group=chosen.group_column,
+                feature=chosen.feature_column,
+            )
+        result = self.select(table, settings, row_ids=ROW_ID, progress=progress, **options)
+        return replace(result, warnings=[*result.warnings, *warnings])
+
+    def outputs(self, result: Result) -> list[Any]:
+        selection = Selection(tuple(result.summary["panel"]), result.settings.target)  # type: ignore[attr-defined]
+        tables = [to_knime(result.tables[name]) for name in ("selected", *self.tables())]
+        return [*tables, SelectionPort(SelectionSpec(selection))]
+
+
+def selector_ports(*, groups: bool, plot: str) -> Callable[[type[Selector]], type[Selector]]:
+    """Give a selector its ports and its view. `plot` describes the image."""
+    group_port = knext.input_table(
+        "Groups",
+        "Groups of features to use in place of clustering, such as pathways: a row for each group and "
+        "member. Groups may overlap, and other columns are ignored.",
+        optional=True,
+    )
+
+    def add_ports(cls: type[Selector]) -> type[Selector]:
+        ports = [
+            knext.input_table(
+                "Data",
+                "A row per sample, a column per feature, and a class column. Ids, dates, free text and "
+                "constant columns are left out by themselves. With a sample table: a row per feature.",
+            ),
+            sample_table_port,
+            *[group_port] * groups,
+            knext.output_table(
+                "Reduced table", "The selected features and the class column, under the input's RowIDs."
+            ),
+            *[
+                knext.output_table(name.capitalize(), text + described(cls.schemas[name]))
+                for name, text in cls.tables().items()
+            ],
+            knext.output_port("Selection", "The selected features, for Apply Selection.", SELECTION),
+            knext.output_image("Plot", plot),
+            knext.output_view("Report", "The verdict, the panel, the plots, the warnings and the method."),
+        ]
+        for port in reversed(ports):
+            port(cls)
+        return cls
+
+    return add_ports

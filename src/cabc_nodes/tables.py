@@ -1,0 +1,39 @@
+"""Tables and their schemas, between KNIME's form and Arrow's."""
+
+from collections.abc import Iterable
+
+import knime.extension as knext
+import pyarrow as pa
+
+from cabc_backend.errors import InputError
+from cabc_backend.schemas import COUNT, FLAG, NUMBER, TEXT
+
+_TYPES = {TEXT: knext.string(), COUNT: knext.int32(), NUMBER: knext.double(), FLAG: knext.bool_()}
+
+
+def to_arrow(table: knext.Table, what: str) -> pa.Table:
+    """An input with its RowIDs in the first column. `what` names it in the message if it is empty."""
+    if not table.num_rows:  # KNIME's conversion can fail on such a table
+        raise InputError(f"The {what} has no rows; check the nodes before this one.")
+    return table.to_pyarrow()
+
+
+def to_knime(table: pa.Table) -> knext.Table:
+    """An output. Its RowIDs are those in a first column <RowID>, or else new ones."""
+    # KNIME wants batches of one size, but for a shorter last one. Those that are so already stay as they
+    # are: cells such as images and molecules are encoded batch by batch.
+    sizes = [len(batch) for batch in table.to_batches()]
+    if len(set(sizes[:-1])) > 1 or sizes[-1:] > sizes[:1]:
+        table = table.combine_chunks()
+    return knext.Table.from_pyarrow(table)
+
+
+def to_column(field: pa.Field) -> knext.Column:
+    """A declared result column, for `configure`."""
+    return knext.Column(_TYPES[field.type], field.name)
+
+
+def described(fields: Iterable[pa.Field], prefix: str = "") -> str:
+    """Declared columns or variables as a Markdown list, for a description."""
+    lines = [f"- `{prefix}{field.name}`: {field.metadata[b'description'].decode()}" for field in fields]
+    return "\n\n" + "\n".join(lines)

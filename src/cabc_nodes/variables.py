@@ -1,0 +1,36 @@
+"""A run's summary as flow variables."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import knime.extension as knext
+import pyarrow as pa
+
+from cabc_backend.schemas import COUNT, FLAG, NUMBER, TEXT
+from cabc_nodes.tables import described
+
+TEXTS, COUNTS = pa.list_(TEXT), pa.list_(COUNT)
+
+# KNIME ignores a variable that is None or an empty list, and tells variables apart by type as well as name.
+# One from an earlier node or loop pass would then show through, so a blank of the same type covers it.
+_BLANKS = {NUMBER: float("nan"), COUNT: 0, TEXT: "", FLAG: False, TEXTS: [""], COUNTS: [0]}
+
+
+class Variables(NamedTuple):
+    """The flow variables of a node: each is named by the prefix and an entry of the summary."""
+
+    prefix: str
+    fields: list[pa.Field]
+
+    def push(self, context: knext.ConfigurationContext, summary: Mapping[str, Any]) -> None:
+        """Set them all. `configure` gives no summary, so that later nodes can be set up with the blanks."""
+        for field in self.fields:
+            value = pa.scalar(summary.get(field.name), field.type).as_py()
+            context.flow_variables[self.prefix + field.name] = (
+                _BLANKS[field.type] if value in (None, []) else value
+            )
+
+    def description(self) -> str:
+        """A section for the node's description."""
+        blanks = "What a run did not compute is NaN, empty or false."
+        return f"\n\n## Flow variables\n\n{blanks}{described(self.fields, self.prefix)}"

@@ -1,0 +1,24 @@
+"""KNIME's entry point: importing this module registers the five nodes."""
+
+import logging
+import sys
+from pathlib import Path
+
+# KNIME puts only this folder on the path. The backend lies beside it, in a clone and in a bundle alike, and
+# goes first so that another version installed in the same Python is not taken for it.
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from cabc_nodes import (  # noqa: F401
+    abc_analysis,
+    apply_selection,
+    cluster_scorer,
+    rce_ife_loop,
+    recursive_cabc_selector,
+    wide_tables,
+)
+
+wide_tables.install()
+
+# The launcher sends every debug record to Java, and these libraries write thousands.
+for library in ("numba", "matplotlib", "PIL", "fontTools"):
+    logging.getLogger(library).setLevel(logging.WARNING)

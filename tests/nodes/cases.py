@@ -1,0 +1,84 @@
+"""Small tables and quick settings for the node tests."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from cabc_backend.schemas import ROW_ID
+from cabc_backend.selection import Selection
+from tests.nodes.host import selection_port
+
+SELECTORS = ("rce_ife_loop", "recursive_cabc_selector", "cluster_scorer")
+NODES = ("abc_analysis", *SELECTORS, "apply_selection")
+PLANTED = {"g00", "g01", "g02"}
+
+_QUICK = {
+    "n_trees": 15,
+    "repetitions": 2,
+    "scoring_splits": 2,
+    "validation": "none",
+    "validation_repetitions": 2,
+    "outer_folds": 3,
+    "cluster_counts": "6, 3, 2",
+    "n_clusters": 6,
+    "n_jobs": 1,
+}
+
+
+def quick(node, **settings):
+    """The node with settings that make it fast, as far as it has them."""
+    return node.set(**{name: value for name, value in _QUICK.items() if name in node.settings} | settings)
+
+
+def planted(n_rows=40, n_features=20, shift=2.0, seed=0):
+    """Samples s0, s1, ... whose class shows in the first three features."""
+    y = np.arange(n_rows) % 2
+    values = np.random.default_rng(seed).normal(size=(n_features, n_rows))
+    values[:3] += shift * y
+    features = {f"g{i:02}": column for i, column in enumerate(values)}
+    row_ids = [f"s{i}" for i in range(n_rows)]
+    return pa.table({ROW_ID: row_ids, **features, "class": np.array(["control", "case"])[y]})
+
+
+def with_columns(table, **columns):
+    for name, values in columns.items():
+        values = values if isinstance(values, pa.Array) else pa.array(values)
+        at = table.schema.get_field_index(name)
+        table = table.append_column(name, values) if at < 0 else table.set_column(at, name, values)
+    return table
+
+
+def awkward_columns(n_rows):
+    """A date, an integer with gaps and a text."""
+    return {
+        "visit": pa.array([None, *range(19_000, 18_999 + n_rows)], pa.date32()),
+        "children": pa.array([None if i % 5 == 0 else i % 3 for i in range(n_rows)], pa.int32()),
+        "note": pa.array([f"seen on ward {i}" for i in range(n_rows)]),
+    }
+
+
+def features_in_rows(table):
+    """A table like `planted` as omics files come: the matrix, and a sample table in another order."""
+    names = [name for name in table.column_names if name not in (ROW_ID, "class")]
+    values = np.array([table[name].to_numpy() for name in names]).T
+    matrix = pa.table({"gene": names, **dict(zip(table[ROW_ID].to_pylist(), values, strict=True))})
+    return matrix, pa.table({"id": table[ROW_ID][::-1], "class": table["class"][::-1]}).combine_chunks()
+
+
+def outputs(node, *inputs):
+    """A node's outputs by the names of their ports."""
+    ports = [port["name"] for port in node.host.nodes[node.id]["output_port_specifier"]]
+    return dict(zip(ports, node.execute(*inputs), strict=True))
+
+
+def selection(host, features, target="class"):
+    """The port that a selector would give."""
+    text, path = Selection(tuple(features), target).to_json(), host.new_path()
+    Path(path).write_text(text)
+    return selection_port({"id": f"{host.id}.selection", "data": {"selection": text}}, path)
+
+
+def inputs_for(host, node_id):
+    """The least that a node can be configured with."""
+    return [*[selection(host, PLANTED)] * (node_id == "apply_selection"), planted()]
