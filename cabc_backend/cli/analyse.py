@@ -54,8 +54,9 @@ def _request(job: Job, *labels: str | None, **more: Any) -> Request:
 
 
 def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> Result:
+    measured = tuple(filter(None, [settings.value, settings.quantity]))
     request = _request(
-        job, settings.item, settings.group, check_shape=lambda rows, columns: check_items(rows)
+        job, settings.item, settings.group, measured=measured, check_shape=lambda rows, _: check_items(rows)
     )
     loaded = read_table(path, request)
     table = loaded.table
@@ -148,7 +149,7 @@ def _target(study: Study, target: str | None, index: NameIndex) -> str:
 
 
 def _labels_read_as_missing(table: pa.Table, target: str) -> list[str]:
-    """ "NA" is how R writes a missing label, but it can also be North America."""
+    """R writes a missing label as NA, but it can also be North America."""
     column = table[target]
     if column.type != pa.string() or not (count := pc.sum(pc.equal(column, "NA")).as_py()):
         return []

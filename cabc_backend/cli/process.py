@@ -17,6 +17,8 @@ def main() -> None:
     Python handles a signal only on the main thread and between compiled calls. So the job has a thread of
     its own, and the main thread only waits.
     """
+    # Unlike Arrow's own allocator, the system's gives back what reading a wide file needed only briefly.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

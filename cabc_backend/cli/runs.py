@@ -81,10 +81,8 @@ class _Run:
             try:
                 check_workbook(result.tables)
             except InputError as error:  # the work is done, and must not be lost
-                file_format, note = (
-                    "csv",
-                    f"{str(error).rpartition(';')[0]}, so the tables were written as CSV.",
-                )
+                file_format = "csv"
+                note = f"{str(error).rpartition(';')[0]}, so the tables were written as CSV."
                 result = replace(result, warnings=[*result.warnings, note])
         folder.mkdir(exist_ok=True)
         write_tables(result.tables, folder, file_format)
@@ -131,9 +129,8 @@ def _run_several(run: _Run, tables: dict[str, Path], output: OutputFolder) -> No
 
 def _folder_names(tables: Sequence[Path]) -> list[str]:
     """Each file's name without its endings, told apart even where the file system ignores case."""
-    stems = [
-        Path(re.sub(r"(?i)\.gz$", "", click.format_filename(path.name))).stem or "table" for path in tables
-    ]
+    names = (re.sub(r"(?i)\.gz$", "", click.format_filename(path.name)) for path in tables)
+    stems = [Path(name).stem.strip(". ") or "table" for name in names]
     keys = distinct(stem.lower() for stem in stems)
     return [stem + key[len(stem.lower()) :] for stem, key in zip(stems, keys, strict=True)]
 

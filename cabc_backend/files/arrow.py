@@ -30,7 +30,7 @@ def read_parquet(path: Path, request: Request) -> Loaded:
     columns = [column for run in runs for column in _unpacked(*run)]
     table = pa.Table.from_arrays(columns, names=distinct(names))
     del columns
-    pa.system_memory_pool().release_unused()
+    pa.default_memory_pool().release_unused()
     return Loaded(table, features_in_rows=request.features_in_rows)
 
 

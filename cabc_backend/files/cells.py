@@ -61,6 +61,8 @@ def _text_columns(body: Grid, names: list[str], request: Request) -> list[int]:
         return given or [0]
     labels = [at for at in map(index.get, request.labels) if at is not None]
     ids = [at for at, name in enumerate(names) if is_id_name(name)]
+    if request.measured:
+        ids = [*{0, *ids}.difference(map(index.get, request.measured))]
     return (
         given
         + labels

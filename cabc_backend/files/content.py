@@ -14,7 +14,7 @@ import charset_normalizer
 from cabc_backend.errors import InputError
 from cabc_backend.limits import check_memory
 
-_BYTES_PER_CHARACTER = 6  # while a text, its cells and their numbers are all in memory
+_BYTES_PER_CHARACTER = 8  # while a text, its cells and their numbers are all in memory
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def read_bytes(path: Path, at_most: int | None = None) -> bytes:
         while part := file.read(2**24):
             parts.append(part)
             size += len(part)
-            check_memory((_BYTES_PER_CHARACTER - 1) * size, "Reading this file")
+            check_memory(_BYTES_PER_CHARACTER * max(size, path.stat().st_size), "Reading this file")
     return b"".join(parts)
 
 

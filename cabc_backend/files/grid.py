@@ -87,10 +87,10 @@ def grid_of_rows(rows: Iterable[list[str]], separator: str | None) -> Grid:
         cells += row
         widths.append(len(row))
         if len(cells) >= BLOCK:
-            blocks.append(pa.array(cells, pa.large_string()))
+            blocks.append(pc.utf8_trim_whitespace(pa.array(cells, pa.large_string())))
             cells = []
-    blocks.append(pa.array(cells, pa.large_string()))
-    return _grid(pa.concat_arrays(blocks), np.array(widths, np.int64), separator)
+    blocks.append(pc.utf8_trim_whitespace(pa.array(cells, pa.large_string())))
+    return _grid(blocks, np.array(widths, np.int32), separator)
 
 
 def grid_of_text(text: str, separator: str | None = None) -> Grid:
@@ -104,18 +104,26 @@ def grid_of_text(text: str, separator: str | None = None) -> Grid:
 
 def _split(text: str, separator: str) -> Grid | None:
     """Cut at every separator and line end. None if that cuts a quoted cell, or one holds a quotation mark."""
-    rows = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
-    rows = pc.split_pattern(rows, separator)
-    grid = _grid(rows.flatten(), rows.value_lengths().to_numpy().astype(np.int64), separator)
-    del rows
-    if '"' not in text:
-        return grid
-    is_quoted = pc.starts_with(grid.cells, '"')
-    quoted = grid.cells.filter(is_quoted)
-    if not matches(quoted, '"[^"]*"').all():
-        return None
-    bare = pc.utf8_trim_whitespace(pc.ascii_trim(quoted, '"'))
-    return replace(grid, cells=pc.replace_with_mask(grid.cells, is_quoted, bare))
+    blocks, widths = [], []
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + 8 * BLOCK)
+        end = len(text) if end < 0 else end
+        lines = pc.split_pattern(pa.array([text[start:end]], pa.large_string()), "\n").flatten()
+        rows = pc.split_pattern(lines, separator)
+        cells = pc.utf8_trim_whitespace(rows.flatten())
+        if text.find('"', start, end) >= 0:
+            is_quoted = pc.starts_with(cells, '"')
+            quoted = cells.filter(is_quoted)
+            if not matches(quoted, '"[^"]*"').all():
+                return None
+            cells = pc.replace_with_mask(
+                cells, is_quoted, pc.utf8_trim_whitespace(pc.ascii_trim(quoted, '"'))
+            )
+        blocks.append(cells)
+        widths.append(rows.value_lengths().to_numpy())
+        start = end + 1
+    return _grid(blocks, np.concatenate(widths), separator)
 
 
 def _quoted_rows(text: str, separator: str) -> Iterator[list[str]]:
@@ -135,9 +143,9 @@ def _quoted_rows(text: str, separator: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _grid(cells: pa.Array, widths: np.ndarray, separator: str | None) -> Grid:
-    starts = np.cumsum(widths) - widths
-    return Grid(pc.utf8_trim_whitespace(cells), starts, widths, np.arange(1, len(widths) + 1), separator)
+def _grid(blocks: list[pa.Array], widths: np.ndarray, separator: str | None) -> Grid:
+    starts = np.cumsum(widths, dtype=np.int64) - widths
+    return Grid(pa.concat_arrays(blocks), starts, widths, np.arange(1, len(widths) + 1), separator)
 
 
 def _find_separator(text: str) -> str:

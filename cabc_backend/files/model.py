@@ -16,6 +16,8 @@ class Request:
     ----------
     labels
         Columns of classes, subjects, items or groups, which keep their spelling.
+    measured
+        The only columns to be computed with, if there are just a few. Another first column holds names.
     all_text
         Whether every column keeps its spelling.
     check_shape
@@ -29,6 +31,7 @@ class Request:
     header_row: int | None = None
     decimal: str | None = None
     labels: tuple[str, ...] = ()
+    measured: tuple[str, ...] = ()
     all_text: bool = False
     check_shape: Callable[[int, int], None] = check_table
 

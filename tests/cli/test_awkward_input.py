@@ -59,6 +59,12 @@ def test_labels_come_out_as_they_went_in(cabc, labels):
     assert [row["class"] for row in rows("selected")] == list(labels * 10)
 
 
+def test_item_codes_that_look_like_numbers_pass_through_abc(cabc):
+    save({"position": ["1.1", "1.10", "2E3"], "cost": [5, 3, 1]})
+    cabc("abc data.csv --value cost")
+    assert [row["position"] for row in rows("items")] == ["1.1", "1.10", "2E3"]
+
+
 def test_more_features_and_clusters_than_exist(cabc):
     save(study())
     printed = cabc(f"{RUN} --cluster-counts 100,50,2 --n-features-to-select 99")

@@ -55,7 +55,7 @@ def test_other_peoples_files_are_never_replaced(tmp_path, name):
 
 def test_an_input_is_never_replaced(tmp_path):
     publish(tmp_path, {"a.csv": "1"})
-    with pytest.raises(InputError, match="The input .*a.csv"):
+    with pytest.raises(InputError, match=r"The input .*a.csv"):
         publish(tmp_path, {"b.csv": "2"}, overwrite=True, inputs=[tmp_path / "a.csv"])
 
 
@@ -103,5 +103,5 @@ def test_an_unwritable_folder_is_refused_at_once(tmp_path, monkeypatch):
         raise PermissionError(13, "Permission denied")
 
     monkeypatch.setattr("os.mkdir", refuse)
-    with pytest.raises(InputError, match="cannot be written .*Permission denied"):
+    with pytest.raises(InputError, match=r"cannot be written .*Permission denied"):
         OutputFolder(tmp_path / "out", [], [], False)

@@ -37,7 +37,7 @@ def test_a_row_of_labels_above_the_features(saved, header):
 
 def test_feature_names_in_the_last_column_need_the_option(saved):
     path = saved("S1,S2,gene\n1.5,2,g1\n3,4,g2\n")
-    with pytest.raises(InputError, match="'S1' or by 'gene'.*--id-column"):
+    with pytest.raises(InputError, match=r"'S1' or by 'gene'.*--id-column"):
         read_study(path, IN_ROWS)
     table = read_study(path, Request(features_in_rows=True, id_column="gene")).table
     assert table.to_pydict() == {"sample": ["S1", "S2"], "g1": [1.5, 2], "g2": [3, 4]}
@@ -51,7 +51,7 @@ def test_gct_with_cls(saved):
         "007 (2)": [4, None, 6],
         "class": ["ALL", "ALL", "AML"],
     }
-    with pytest.raises(InputError, match="2 labels .* 3 samples"):
+    with pytest.raises(InputError, match=r"2 labels .* 3 samples"):
         read_study(saved(GCT), Request(), saved("2 2 1\n# a b\na b", "a.cls"))
 
 

@@ -195,3 +195,12 @@ def test_a_file_too_large_for_the_memory_is_refused_before_it_is_parsed(read, mo
 )
 def test_the_id_column_is_found(columns, expected):
     assert find_row_ids(pa.table(columns), None) == expected
+
+
+def test_blocks_leave_no_seams(read, monkeypatch):
+    monkeypatch.setattr("cabc_backend.files.grid.BLOCK", 1)
+    monkeypatch.setattr("cabc_backend.files.columns.BLOCK", 1)
+    for way in ("clean", "quoted", "thousands commas", "empty rows"):
+        assert read(SAVED_AS[way]) == COLUMNS
+    with pytest.raises(InputError, match="row 4 has 2 cells"):
+        read(CLEAN[:-6])
