@@ -7,14 +7,11 @@ from typing import NamedTuple
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.dataset.columns import kind_of
 from cabc_backend.dataset.layout import join_samples, samples_in_rows
-from cabc_backend.dataset.model import OTHER_TYPE
-from cabc_backend.dataset.names import listed
 from cabc_backend.limits import check_table
 from cabc_backend.schemas import ROW_ID
 from cabc_backend.settings.declare import Settings, setting
-from cabc_nodes.tables import to_arrow
+from cabc_nodes.tables import movable, to_arrow
 
 LAYOUT = "Table layout"
 
@@ -80,14 +77,9 @@ def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: 
     samples = to_arrow(sample_table, "sample table")
     if _has_made_up_row_ids(samples):  # they would match any other table's, whatever the order of the samples
         samples = samples.remove_column(0)
-    (table, lost), (samples, also_lost) = _movable(table), _movable(samples)
+    (table, lost), (samples, also_lost) = movable(table), movable(samples)
     joined, warnings, added = join_samples(table, samples, table_id=ROW_ID if transposed else None)
-    if lost or also_lost:
-        warnings.append(
-            f"The cells of {listed(lost + also_lost)} cannot be joined here and were left out; "
-            "use KNIME's Joiner if you need them."
-        )
-    return SampleRows(joined, added, warnings)
+    return SampleRows(joined, added, [*warnings, *lost, *also_lost])
 
 
 def _has_made_up_row_ids(table: pa.Table) -> bool:
@@ -97,17 +89,3 @@ def _has_made_up_row_ids(table: pa.Table) -> bool:
 def _name_column(table: pa.Table) -> str:
     could_name = table.num_columns > 1 and table.field(1).type in (pa.string(), pa.int32(), pa.int64())
     return table.field(1).name if could_name and _has_made_up_row_ids(table) else ROW_ID
-
-
-def _movable(table: pa.Table) -> tuple[pa.Table, list[str]]:
-    """The table without the columns of KNIME's special types, and their names.
-
-    KNIME may store such a cell (an image, a molecule) only where its value first occurs, so rows cannot move.
-    """
-    lost = {
-        at: field.name
-        for at, field in enumerate(table.schema)
-        if isinstance(field.type, pa.ExtensionType) and kind_of(field.type) == OTHER_TYPE
-    }
-    kept = table.select([at for at in range(table.num_columns) if at not in lost]) if lost else table
-    return kept, list(lost.values())

@@ -20,7 +20,7 @@ from cabc_nodes.dialog import Controls
 from cabc_nodes.node import AnalysisNode
 from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
 from cabc_nodes.selection_port import SELECTION, SelectionPort, SelectionSpec
-from cabc_nodes.tables import described, to_arrow, to_column, to_knime
+from cabc_nodes.tables import described, movable, to_arrow, to_column, to_knime
 from cabc_nodes.variables import COUNTS, TEXTS
 
 DATA_PORT, SAMPLE_PORT, GROUP_PORT = range(3)
@@ -160,7 +160,10 @@ class Selector(AnalysisNode):
                 feature=chosen.feature_column,
             )
         result = self.select(table, settings, row_ids=ROW_ID, progress=progress, **options)
-        return replace(result, warnings=[*result.warnings, *warnings])
+        reduced = result.tables["selected"]
+        reduced, lost = (reduced, []) if len(reduced) == len(table) else movable(reduced)
+        tables = result.tables | {"selected": reduced}
+        return replace(result, tables=tables, warnings=[*result.warnings, *warnings, *lost])
 
     def outputs(self, result: Result) -> list[Any]:
         selection = Selection(tuple(result.summary["panel"]), result.settings.target)  # type: ignore[attr-defined]

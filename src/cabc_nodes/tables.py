@@ -5,6 +5,9 @@ from collections.abc import Iterable
 import knime.extension as knext
 import pyarrow as pa
 
+from cabc_backend.dataset.columns import kind_of
+from cabc_backend.dataset.model import OTHER_TYPE
+from cabc_backend.dataset.names import listed
 from cabc_backend.errors import InputError
 from cabc_backend.schemas import COUNT, FLAG, NUMBER, TEXT
 
@@ -26,6 +29,23 @@ def to_knime(table: pa.Table) -> knext.Table:
     if len(set(sizes[:-1])) > 1 or sizes[-1:] > sizes[:1]:
         table = table.combine_chunks()
     return knext.Table.from_pyarrow(table)
+
+
+def movable(table: pa.Table) -> tuple[pa.Table, list[str]]:
+    """The table without the columns of KNIME's special types, and a warning if it had any.
+
+    KNIME may store such a cell (an image, a molecule) only where its value first occurs, so the column does
+    not survive when rows are dropped or reordered.
+    """
+    special = [
+        field.name
+        for field in table.schema
+        if isinstance(field.type, pa.ExtensionType) and kind_of(field.type) == OTHER_TYPE
+    ]
+    if not special:
+        return table, []
+    warning = f"Left out {listed(special)}, whose cells cannot move with their rows; add them with a Joiner."
+    return table.drop_columns(special), [warning]
 
 
 def to_column(field: pa.Field) -> knext.Column:

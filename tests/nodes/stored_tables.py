@@ -93,7 +93,11 @@ def input_port(data, path, rows_per_batch):
 
 def read_output(path, configured):
     """A table that a node wrote, with plain types, after the checks that Java makes."""
-    stored = pa.ipc.open_file(path).read_all()
+    # Read as the stream that follows the file's magic bytes. `open_file` involves a thread of Arrow's, which
+    # can hang Python's exit if it is the last to hold one of KNIME's types.
+    with pa.OSFile(path) as file:
+        file.seek(8)
+        stored = pa.ipc.open_stream(file).read_all()
     names, tags = stored.schema.names, [kind.logical_type for kind in stored.schema.types]
     columns = [
         _cast(

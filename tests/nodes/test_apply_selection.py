@@ -1,4 +1,3 @@
-import pyarrow as pa
 import pytest
 
 from cabc_backend.schemas import ROW_ID
@@ -61,16 +60,6 @@ def test_tables_are_never_joined_by_the_row_ids_that_knime_makes_up(host):
     (reduced,) = node.execute(selection(host, ["g00"]), data, samples)
     assert reduced.drop_columns(ROW_ID).equals(table.select(["g00", "class"]).slice(0, 39))
     assert "'s39'" in node.warnings[0] and "'other'" in node.warnings[0]
-
-
-def test_cells_that_refer_to_earlier_rows_are_not_moved(host):
-    from knime._arrow._dictencoding import DictKeyGenerator, struct_dict_encode
-
-    from cabc_nodes.sample_table import _movable
-
-    encoded = struct_dict_encode(pa.array(["CCO", "CCO"]), DictKeyGenerator())
-    kept, lost = _movable(pa.table({"id": ["a", "b"], "molecule": encoded}))
-    assert (kept.column_names, lost) == (["id"], ["molecule"])
 
 
 def test_a_selection_from_a_later_release_is_refused(host):

@@ -41,7 +41,7 @@ print(json.dumps([len(host.nodes), sorted(heavy), sys.modules["cabc_backend"].__
 
 def session(layout, folder, run=""):
     command = [sys.executable, "-c", SESSION, str(ROOT), str(layout), run]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, timeout=300)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
