@@ -135,7 +135,3 @@ def _write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     click.echo(f"Wrote {path}.")
-
-
-if __name__ == "__main__":
-    register()

@@ -16,7 +16,7 @@ KEYWORDS = ["feature selection", "gene set", "pathway", "G-S-M", "grouping", "RC
 
 
 @node("cluster_scorer", "Cluster Scorer", knext.NodeType.LEARNER, KEYWORDS)
-@selector_ports(groups=True, plot="The first figure of the view.")
+@selector_ports(groups=True, plot="The scores of the best clusters or groups.")
 class ClusterScorer(Selector, controls=[*controls(ClusterScorerSettings), GROUP_CONTROLS]):
     """Ranks clusters or given groups of features by how well each classifies, and keeps the best.
 
