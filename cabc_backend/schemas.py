@@ -147,7 +147,7 @@ RCE_IFE = {
 CABC = {
     "features": _features(
         column("depth", COUNT, "The deepest level that it reached; level 0 holds all candidates."),
-        column("importance", NUMBER, "Its permutation importance at that level."),
+        column("importance", NUMBER, "Its importance at that level."),
     ),
     "performance": pa.schema(
         [
@@ -170,8 +170,8 @@ CABC = {
         [
             column("level", COUNT, "The level."),
             column("feature", TEXT, "A feature of that level."),
-            column("importance", NUMBER, "Its permutation importance there."),
-            column("abc_class", TEXT, "A, B or C. Set A is the next level."),
+            column("importance", NUMBER, "Its importance there."),
+            column("abc_class", TEXT, "A, B or C; missing for a feature that is always kept."),
         ]
     ),
     **_SHARED,

@@ -15,11 +15,10 @@ from cabc_backend.analyses.selection_run import (
     Understood,
     selection_run,
 )
-from cabc_backend.dataset.model import Dataset
-from cabc_backend.dataset.names import find_column
-from cabc_backend.errors import InputError
+from cabc_backend.dataset.names import counted
 from cabc_backend.methods.abc import abc_analysis
 from cabc_backend.methods.cabc import CABCChoice, RecursiveCABC
+from cabc_backend.methods.contribution import FINE_FEATURES
 from cabc_backend.methods.level_performance import measure_levels
 from cabc_backend.methods.procedure import panel_of
 from cabc_backend.progress import Progress, no_progress
@@ -43,7 +42,7 @@ def run_cabc(
     with selection_run(
         table, settings, row_ids, progress, scheduler, understood, settings.text_features
     ) as run:
-        kept = _always_kept(run.dataset, settings)
+        kept = run.dataset.always_kept(settings.always_keep)
         in_folds = RecursiveCABC(settings, kept)
         procedure = replace(in_folds, always_judge=True)
         choice = run.select_and_validate(procedure, in_folds)
@@ -78,19 +77,6 @@ def run_cabc(
             },
         )
         return run.result("select", CABC, choice, own)
-
-
-def _always_kept(dataset: Dataset, settings: CABCSettings) -> list[int]:
-    kept = set()
-    for wanted in settings.always_keep:
-        name = find_column([*dataset.names, *dataset.fates], wanted, "always kept")
-        if name in dataset.fates:
-            raise InputError(
-                f"The column '{name}' is to be kept always but is no feature ({dataset.fates[name]}); "
-                "take it off that list."
-            )
-        kept.add(dataset.names.index(name))
-    return sorted(kept)
 
 
 def _level_table(run: SelectionRun, procedure: RecursiveCABC, choice: CABCChoice) -> pa.Table:
@@ -129,24 +115,29 @@ def _importance_table(choice: CABCChoice, names: list[str], kept: list[int]) -> 
 
 
 def _method(settings: CABCSettings, choice: CABCChoice) -> str:
+    folds = f"the held-out folds of {settings.repetitions:,} × {settings.folds}-fold cross-validation"
     if settings.protocol == "published":
         measure = (
-            f"the fall in the balanced accuracy of a random forest of {settings.n_trees:,} trees, tuned at each "
-            f"level, over {settings.shuffles:,} shuffles of the feature"
+            f"the fall in the balanced accuracy of a random forest of {counted(settings.n_trees, 'tree')}, tuned "
+            f"at each level, over {counted(settings.shuffles, 'shuffle')} of the feature on {folds}"
         )
     else:
         measure = (
-            f"the mean fall in the balanced accuracy of single trees, in class-balanced random forests of "
-            f"{settings.n_trees:,} trees, when the feature is permuted"
+            "the mean fall in the balanced accuracy of single trees, in class-balanced random forests of "
+            f"{counted(settings.n_trees, 'tree')}, when the feature is permuted on {folds}. At levels of up to "
+            f"{FINE_FEATURES:,} features, its share of that was averaged with its share of the gains of forward "
+            "selection in a ridge regression"
         )
     sizes = " → ".join(f"{len(level.features):,}" for level in choice.levels)
+    first = (
+        " The table was small or uniform from the start, so the first step removed only negligible features."
+    )
+    ending = f"The panel is the {counted(choice.n_selected, 'feature')} that stayed longest."
     if settings.n_features_to_select is None:
-        ending = f"The panel is the first level at which a stopping rule held ({', '.join(choice.rules[choice.chosen])})."
-    else:
-        ending = f"The panel is the {choice.n_selected:,} features that stayed longest."
+        rules = ", ".join(choice.rules[choice.chosen])
+        ending = f"The panel is the first level at which a stopping rule held ({rules})."
     return (
         f"Features were selected by recursive computed ABC analysis ({settings.protocol} protocol). A feature's "
-        f"importance was {measure}, on the held-out folds of {settings.folds}-fold cross-validation repeated "
-        f"{settings.repetitions:,} times. Set A of the importances was kept and weighed again, which gave "
-        f"levels of {sizes} features. {ending}"
+        f"importance was {measure}. Set A of the importances was kept and weighed again, which gave levels of "
+        f"{sizes} features.{first * choice.levels[0].trimmed} {ending}"
     )

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pyarrow as pa
 
 from cabc_backend.analyses.cluster_tables import describe_step, performance_tables
-from cabc_backend.analyses.selection_run import Particulars, Understood, selection_run
+from cabc_backend.analyses.selection_run import CLOSING_SHARE, Particulars, Understood, selection_run
 from cabc_backend.dataset.groups import match_groups
-from cabc_backend.methods.rce_ife import RCEIFE
+from cabc_backend.dataset.names import counted
+from cabc_backend.methods.rce_ife import RCEIFE, SHORTLIST
 from cabc_backend.progress import Progress, no_progress
 from cabc_backend.results import Result
 from cabc_backend.schemas import RCE_IFE
@@ -54,23 +55,35 @@ def run_rce_ife(
             )
         if level != settings.panel_clusters and settings.n_features_to_select is None:
             warnings.append(
-                f"No level keeps {settings.panel_clusters:,} clusters; the nearest, {level:,}, sets the panel's size."
+                f"No level keeps {counted(settings.panel_clusters, 'cluster')}; "
+                f"the nearest, {level:,}, sets the panel's size."
             )
-        size = f"the median number of survivors at {level:,} clusters"
-        method = (
-            f"Features were selected by RCE-IFE ({settings.protocol} protocol) in {settings.repetitions:,} "
-            f"repetitions, each holding out {settings.test_share:.0%} of the samples. "
-            f"{describe_step(procedure.recipe, settings.drop_fraction)} The numbers of groups were {counts}. "
-            "Features were ranked by the number of levels that they survived, and the panel's size is "
-            f"{size if settings.n_features_to_select is None else 'fixed'}."
-        )
+        method = _method(procedure, counts, level)
         if run.validation is not None:
-            method += f" Inside the validation, the selection had {fewer.repetitions:,} repetitions."
+            method += f" Inside the validation, the selection had {counted(fewer.repetitions, 'repetition')}."
+        tested = [repetition.tested for repetition in choice.repetitions]
         own = Particulars(
             features={"survival": choice.survival, "rra_score": choice.rra_score},
-            tables=performance_tables(RCE_IFE, choice.levels, level, choice.tested),
-            resampled=choice.survivors,
+            tables=performance_tables(RCE_IFE, choice.levels, level, tested),
+            resampled=procedure.single_panels(choice, run.runner, CLOSING_SHARE),
             method=method,
             warnings=warnings,
         )
         return run.result("rce-ife", RCE_IFE, choice, own)
+
+
+def _method(procedure: RCEIFE, counts: str, level: int) -> str:
+    settings = procedure.settings
+    ranked = "Features were ranked by the number of levels that they survived"
+    if procedure.reorders:
+        ranked += (
+            f", and the best {SHORTLIST} (or twice the panel) again by permutation importance in random forests "
+            "and by what each added to a ridge regression, halving the set each time"
+        )
+    size = f"the median number of survivors at {counted(level, 'cluster')}"
+    return (
+        f"Features were selected by RCE-IFE ({settings.protocol} protocol) in "
+        f"{counted(settings.repetitions, 'repetition')} with {settings.test_share:.0%} of the samples held out. "
+        f"{describe_step(procedure.recipe, settings.drop_fraction)} The numbers of groups were {counts}. "
+        f"{ranked}. The panel's size is {size if settings.n_features_to_select is None else 'fixed'}."
+    )

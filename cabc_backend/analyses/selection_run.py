@@ -13,7 +13,7 @@ from cabc_backend.analyses.columns import plain, table_of
 from cabc_backend.dataset.model import Dataset
 from cabc_backend.dataset.table import read_dataset
 from cabc_backend.errors import Cancelled
-from cabc_backend.limits import THREAD_BYTES, free_memory
+from cabc_backend.limits import affordable_threads
 from cabc_backend.methods.aggregation import selection_frequency, stability
 from cabc_backend.methods.effects import effects, substitutes
 from cabc_backend.methods.procedure import Choice, Procedure, panel_of, select
@@ -155,10 +155,8 @@ def selection_run(
     dataset = read_dataset(table, settings, row_ids=row_ids, text_features=text_features, tick=tick)
     if understood is not None:
         understood(dataset.describe())
-    affordable = max(1, free_memory() // (2 * THREAD_BYTES * dataset.samples.values.size))
-    with running(
-        dataset.samples, min(thread_count(settings.n_jobs), affordable), progress, scheduler
-    ) as runner:
+    n_threads = affordable_threads(thread_count(settings.n_jobs), dataset.samples.values.size)
+    with running(dataset.samples, n_threads, progress, scheduler) as runner:
         yield SelectionRun(table, dataset, row_ids, runner)
 
 

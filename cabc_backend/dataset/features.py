@@ -135,7 +135,10 @@ def _is_numeric_id(name: str, values: np.ndarray) -> bool:
 
 
 def _not_a_number(texts: Texts, codes: np.ndarray, name: str, rows: np.ndarray, n_columns: int) -> InputError:
-    place = np.flatnonzero((codes >= 0) & np.isnan(texts.numbers[codes]))[0]
+    places = np.flatnonzero((codes >= 0) & np.isnan(texts.numbers[codes]))
+    place = places[
+        texts.matches(_WITH_COMMA)[codes[places]].argmin()
+    ]  # a word is a likelier cause than a comma
     mend = (
         "write numbers with a decimal point and no commas"
         if texts.matches(_WITH_COMMA)[codes[place]]

@@ -14,6 +14,8 @@ from cabc_backend.settings.table import TableSettings
 
 _POSITIVE = {"pos", "positive", "+", "case", "cases", "yes", "y", "true", "1", "patient", "patients"}
 _POSITIVE |= {"disease", "diseased", "tumor", "tumour", "cancer", "malignant"}
+_NEGATIVE = {"neg", "negative", "-", "control", "controls", "ctrl", "no", "n", "false", "0"}
+_NEGATIVE |= {"healthy", "normal", "benign"}
 
 
 class Labels(NamedTuple):
@@ -57,7 +59,10 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings) -> Labels:
         if len(chosen) > 2:
             warnings.append("The positive class has no effect, because there are more than two classes.")
     else:
-        positive = min((1, 0), key=lambda i: (folded(labels[chosen[i]]) not in _POSITIVE, sizes[chosen[i]]))
+        names = [folded(labels[group]) for group in chosen]
+        positive = min(
+            (1, 0), key=lambda i: (names[i] not in _POSITIVE, names[i] in _NEGATIVE, sizes[chosen[i]])
+        )
     if len(chosen) == 2 and positive == 0:
         chosen.reverse()
 

@@ -1,6 +1,6 @@
 """The engine's face: many forests over one matrix, one for each pair of a row split and a column group.
 
-A forest depends on its rows, its columns and its split's seed, and on nothing else in the batch. The groups
+A forest does not depend on the other groups in its batch, nor on how the batch is cut into calls. The groups
 of a split share its bootstraps, which saves drawing them and makes their scores easier to compare.
 """
 

@@ -16,6 +16,7 @@ from cabc_backend.forest.jobs import Ragged, Splits, portions
 
 _TOLERANCE = 1e-4  # of the gradient's norm, relative to that at zero
 _MOST_STEPS = 200
+_LARGEST = 1e30  # a test row may lie more standard deviations out than float32 can count
 
 _summing_step = partial(step, fastmath={"reassoc", "contract"})
 
@@ -105,7 +106,7 @@ def _fit_batch(
                 for feature in range(width):
                     value = values[columns[feature], test[place]]
                     decision += weights[feature] * (value - mean[feature]) * scale[feature]
-                scores[group, offset + place, label] = decision
+                scores[group, offset + place, label] = min(max(decision, -_LARGEST), _LARGEST)
 
 
 @step

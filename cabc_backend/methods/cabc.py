@@ -13,10 +13,9 @@ from cabc_backend.methods.filters import order_by_test
 from cabc_backend.methods.importances import ImportanceFunction, Measure
 from cabc_backend.methods.learners import Classifier, ForestLearner, Learner, make_learner
 from cabc_backend.methods.performance import Performance, held_out_scores
-from cabc_backend.methods.preparation import take
 from cabc_backend.methods.randomness import Purpose, Seed, stream
 from cabc_backend.methods.samples import Samples
-from cabc_backend.methods.splits import NO_ROWS, Pair, folds
+from cabc_backend.methods.splits import Pair, folds
 from cabc_backend.methods.tuning import TunedForestLearner
 from cabc_backend.parallel import Task, reach
 from cabc_backend.settings.methods import CABCMethod
@@ -32,12 +31,16 @@ _NEGLIGIBLE = 0.25  # of a level's mean importance
 
 
 class Level(NamedTuple):
-    """A set of features, their importances among themselves, and the rules 2 and 3 that hold for them."""
+    """A set of features, their importances among themselves, and the rules 2 and 3 that hold for them.
+
+    The next level is their set A or, if `trimmed`, all but the negligible ones.
+    """
 
     features: np.ndarray
     importance: np.ndarray
     ks_p: float
     rules: tuple[str, ...]
+    trimmed: bool
 
 
 class Recursion(NamedTuple):
@@ -119,12 +122,10 @@ class RecursiveCABC:
     def _recurse(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Recursion:
         n_features = len(samples.values)
         features, levels = np.arange(n_features), list[Level]()
-        measure = Measure(
-            take(samples, features, rows, NO_ROWS), self.settings, self.estimator, self.function
-        )
+        measure = Measure(samples, rows, self.settings, self.estimator, self.function)
         while True:
             importance = measure(features, stream(seed, Purpose.LEVEL, len(levels)))
-            level, following = self._weigh(features, importance, stopped=any(level.rules for level in levels))
+            level, following = self._weigh(features, importance, first=not levels)
             levels.append(level)
             if STUCK in level.rules:
                 break
@@ -140,7 +141,7 @@ class RecursiveCABC:
             top[:] = top[np.argsort(-score[top], kind="stable")]
         return Recursion(levels, ranking)
 
-    def _weigh(self, features: np.ndarray, importance: np.ndarray, stopped: bool) -> tuple[Level, np.ndarray]:
+    def _weigh(self, features: np.ndarray, importance: np.ndarray, first: bool) -> tuple[Level, np.ndarray]:
         """The level, and which of its features make the next. Features that are always kept do not compete."""
         settings, free = self.settings, ~np.isin(features, self.always_keep)
         competing = importance[free]
@@ -151,19 +152,16 @@ class RecursiveCABC:
             SMALL: settings.stop_on_size and len(competing) <= settings.small_enough,
             STUCK: stays.all() or not stays.any(),
         }
-        if (
-            settings.protocol == "recommended"
-            and not stopped
-            and not holding[STUCK]
-            and any(holding.values())
-        ):
+        trimmed = False
+        if settings.protocol == "recommended" and first and not holding[STUCK] and any(holding.values()):
             # A table that is small to begin with would otherwise be delivered whole, noise and all.
             useful = competing >= _NEGLIGIBLE * np.maximum(competing, 0).mean()
             if not useful.all():
-                stays, holding = useful, {}
+                stays, holding, trimmed = useful, {}, True
         following = ~free
         following[free] = stays
-        return Level(features, importance, ks_p, tuple(rule for rule in holding if holding[rule])), following
+        rules = tuple(rule for rule in holding if holding[rule])
+        return Level(features, importance, ks_p, rules, trimmed), following
 
     def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]) -> CABCChoice:
         (levels, ranking), fixed = outcomes[0], self.settings.n_features_to_select

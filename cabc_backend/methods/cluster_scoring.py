@@ -78,6 +78,7 @@ class Stepper:
         self, samples: Samples, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: Seed
     ) -> None:
         self.settings, self._learner, self._seed = recipe.settings, recipe.learner, seed
+        self.train = train
         train = splits.undersample(samples, train, stream(seed, Purpose.BALANCE))
         self.features = np.arange(len(samples.values))
         if recipe.filters:
@@ -95,18 +96,18 @@ class Stepper:
 
         self._samples = take(samples, self.features, train, test)
         self._data = self._learner.prepare(self._samples)
-        self._train, test = np.arange(len(train)), np.arange(len(test)) + len(train)
+        self._fitted, test = np.arange(len(train)), np.arange(len(test)) + len(train)
         rng, settings = stream(seed, Purpose.SCORES), self.settings
         pairs = splits.holdouts(
-            self._samples, self._train, settings.scoring_test_share, settings.scoring_splits, rng
+            self._samples, self._fitted, settings.scoring_test_share, settings.scoring_splits, rng
         )
         self._scoring = Splits.of(pairs, rng)
-        self._whole = Splits.of([(self._train, test)], stream(seed, Purpose.MODEL))
+        self._whole = Splits.of([(self._fitted, test)], stream(seed, Purpose.MODEL))
         self._known: dict[bytes, tuple[float, float]] = {}
 
     @cached_property
     def _vectors(self) -> np.ndarray:
-        return unit_vectors(self._samples.values[:, : len(self._train)])
+        return unit_vectors(self._samples.values[:, : len(self._fitted)])
 
     def cluster(self, survivors: np.ndarray, n_clusters: int) -> list[np.ndarray]:
         """Group the survivors by their correlation on the training rows."""

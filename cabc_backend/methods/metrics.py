@@ -108,7 +108,7 @@ class Predictions:
     def _auc(self) -> np.ndarray:
         # One sort serves all models and splits: a key is the cell, then the score's bits in the floats' order.
         bits = (self.scores.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
-        keys = (self._cells[..., None] << 32) + np.where(bits < 0, ~bits ^ 0x7FFFFFFF, bits + 2**31)
+        keys = (self._cells[..., None] << 32) + np.where(bits < 0, ~bits, bits + 2**31)
         wins = np.zeros(self.actual.shape)
         for label in range(self.n_classes):
             inside = self.truth == label

@@ -9,7 +9,7 @@ from cabc_backend.forest.jobs import Ragged, Splits
 from cabc_backend.methods import intervals
 from cabc_backend.methods.learners import Classifier
 from cabc_backend.methods.metrics import Predictions, defined_mean
-from cabc_backend.methods.preparation import take
+from cabc_backend.methods.preparation import completed
 from cabc_backend.methods.samples import Samples
 from cabc_backend.methods.splits import Pair, subject_counts
 
@@ -35,13 +35,12 @@ def held_out_scores(
 
     An empty set scores every class the same.
     """
-    train, test = pair
-    scores = np.zeros((len(feature_sets), len(test), samples.n_classes), np.float32)
-    filled = np.flatnonzero([len(features) for features in feature_sets])
-    used = np.unique(np.concatenate(feature_sets))
-    groups = Ragged.of([np.searchsorted(used, np.sort(feature_sets[number])) for number in filled])
-    split = Splits.of([(np.arange(len(train)), np.arange(len(test)) + len(train))], rng)
-    scores[filled] = learner.scores(learner.prepare(take(samples, used, train, test)), split, groups)
+    scores = np.zeros((len(feature_sets), len(pair[1]), samples.n_classes), np.float32)
+    if filled := [number for number, features in enumerate(feature_sets) if len(features)]:
+        used = np.unique(np.concatenate(feature_sets))
+        groups = Ragged.of([np.searchsorted(used, np.sort(feature_sets[number])) for number in filled])
+        samples, pair = completed(samples, used, pair)
+        scores[filled] = learner.scores(learner.prepare(samples), Splits.of([pair], rng), groups)
     return scores
 
 

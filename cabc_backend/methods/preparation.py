@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from cabc_backend.forest.matrix import MOST_SLOTS
 from cabc_backend.methods.samples import Samples
+from cabc_backend.methods.splits import Pair
 from cabc_backend.parallel import pause
 
 _BLOCK_CELLS = 1 << 17
@@ -28,6 +30,18 @@ def take(samples: Samples, features: np.ndarray, train: np.ndarray, test: np.nda
             middle = np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1)
             np.copyto(part, np.nan_to_num(middle.mean(axis=1, keepdims=True)), where=missing)
     return Samples(values, samples.y[rows], samples.subjects[rows], samples.n_classes)
+
+
+def completed(samples: Samples, features: np.ndarray, pair: Pair) -> tuple[Samples, Pair]:
+    """`take` for sorted features, and where the pair's rows are in its result.
+
+    A whole table with no gaps is not copied, which matters when it is wide. A tall one always is, so that
+    the engine finds its quantiles on these rows.
+    """
+    values, (train, test) = samples.values, pair
+    if len(features) == len(values) and len(samples.y) <= MOST_SLOTS and not np.isnan(values.min()):
+        return samples, pair
+    return take(samples, features, train, test), (np.arange(len(train)), np.arange(len(test)) + len(train))
 
 
 def unit_vectors(values: np.ndarray) -> np.ndarray:

@@ -9,17 +9,22 @@ import numpy as np
 
 from cabc_backend.methods.aggregation import robust_rank_scores
 from cabc_backend.methods.cluster_scoring import Recipe, Stepper, Tested, repetition_stepper
+from cabc_backend.methods.contribution import order_by_contribution
 from cabc_backend.methods.filters import order_by_test
 from cabc_backend.methods.learners import Learner
-from cabc_backend.methods.randomness import Purpose, Seed
+from cabc_backend.methods.randomness import Purpose, Seed, stream
 from cabc_backend.methods.samples import Samples
-from cabc_backend.parallel import Task, reach
+from cabc_backend.parallel import Runner, Task, reach
 from cabc_backend.settings.methods import RCEIFEMethod
+
+SHORTLIST = 150  # the longest survivors, which the recommended protocol puts in a new order
+_REORDERED_REPETITIONS = 20
 
 
 class Repetition(NamedTuple):
-    """One elimination: its features best first, so that each level's survivors are a top of `order`."""
+    """One elimination on the rows `train`. Each level's survivors are a top of `order`."""
 
+    train: np.ndarray
     order: np.ndarray
     tested: Tested
 
@@ -34,8 +39,6 @@ class RCEIFEChoice(NamedTuple):
     chosen
         The place in `levels` of the panel's level.
     survival, rra_score : of shape (n_features,)
-    survivors
-        Each repetition's features at the chosen level.
     """
 
     ranking: np.ndarray
@@ -44,8 +47,7 @@ class RCEIFEChoice(NamedTuple):
     chosen: int
     survival: np.ndarray
     rra_score: np.ndarray
-    survivors: list[np.ndarray]
-    tested: list[Tested]
+    repetitions: Sequence[Repetition]
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ class RCEIFE:
     @property
     def learner(self) -> Learner:
         return self.recipe.learner
+
+    @property
+    def reorders(self) -> bool:
+        """Whether survivors are ordered by what each adds. That would tear given groups apart."""
+        return self.settings.protocol == "recommended" and self.groups is None
 
     def schedule(self, n_features: int) -> list[int]:
         """The cluster counts, starting no higher than there are features or given groups."""
@@ -87,7 +94,9 @@ class RCEIFE:
     def _repeat(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Repetition:
         stepper = repetition_stepper(samples, self.recipe, rows, seed)
         order, survivors = eliminate(stepper, self.schedule(len(samples.values)), self.settings.drop_fraction)
-        return Repetition(stepper.features[order[: len(survivors[0])]], stepper.test(survivors))
+        return Repetition(
+            stepper.train, stepper.features[order[: len(survivors[0])]], stepper.test(survivors)
+        )
 
     def conclude(
         self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Repetition]
@@ -96,27 +105,36 @@ class RCEIFE:
         levels = np.array(self.schedule(n_features)[1:])
         chosen = int(np.abs(levels - self.settings.panel_clusters).argmin())
         survival = np.zeros(n_features)
-        for order, tested in outcomes:
+        for _, order, tested in outcomes:
             survival[order] += (np.arange(len(order))[:, None] < tested.n_features).sum(axis=1)
         survival /= len(outcomes) * len(levels)
         rra_score = robust_rank_scores([outcome.order for outcome in outcomes], n_features)
         by_test = order_by_test(samples, rows)
         ranking = by_test[np.lexsort((rra_score[by_test], -survival[by_test]))]
 
-        survivors = [order[: tested.n_features[chosen]] for order, tested in outcomes]
-        size = self.settings.n_features_to_select or int(
-            np.ceil(np.median([len(kept) for kept in survivors]))
-        )
-        return RCEIFEChoice(
-            ranking,
-            min(size, n_features),
-            levels,
-            chosen,
-            survival,
-            rra_score,
-            survivors,
-            [outcome.tested for outcome in outcomes],
-        )
+        median = np.median([outcome.tested.n_features[chosen] for outcome in outcomes])
+        size = min(self.settings.n_features_to_select or int(np.ceil(median)), n_features)
+        if self.reorders:
+            best = self._reorder(samples, rows, ranking[: np.count_nonzero(survival)], size, seed)
+            ranking[: len(best)] = best
+        return RCEIFEChoice(ranking, size, levels, chosen, survival, rra_score, outcomes)
+
+    def _reorder(
+        self, samples: Samples, rows: np.ndarray, survivors: np.ndarray, size: int, seed: Seed
+    ) -> np.ndarray:
+        shortlist, rng = survivors[: max(SHORTLIST, 2 * size)], stream(seed, Purpose.ORDER)
+        return order_by_contribution(samples, rows, shortlist, self.settings.n_trees, rng)
+
+    def single_panels(self, choice: RCEIFEChoice, runner: Runner, share: float) -> list[np.ndarray]:
+        """The panels that single repetitions would deliver, for the selection frequency."""
+        if not self.reorders:
+            return [order[: tested.n_features[choice.chosen]] for _, order, tested in choice.repetitions]
+        size, seed = choice.n_selected, self.settings.random_state
+        tasks = [
+            Task(self._reorder, (train, order, size, (seed, Purpose.REPETITION, number)))
+            for number, (train, order, _) in enumerate(choice.repetitions[:_REORDERED_REPETITIONS])
+        ]
+        return [order[:size] for order in runner.run(tasks, "Measuring stability", share)]
 
 
 def eliminate(

@@ -15,7 +15,8 @@ class Samples(NamedTuple):
     y : int32 of shape (n_rows,)
         The class of each row, from 0. With two classes, 1 is the positive one.
     subjects : int32 of shape (n_rows,)
-        The subject of each row, from 0 without gaps. Without a subject column each row is its own subject.
+        The subject of each row, from 0 without gaps. Without a subject column each row is its own
+        subject, except that exact duplicates share one.
     n_classes : int
     """
 

@@ -35,7 +35,7 @@ def folds(
     for _ in range(repeats):
         fold_of = (_shuffled_places(strata, rng) % n_folds)[subject_of]
         pairs += [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(n_folds)]
-    return pairs
+    return [pair for pair in pairs if len(pair[0])]  # a lone subject has to train
 
 
 def leave_one_site_out(samples: Samples, sites: np.ndarray) -> list[Pair]:

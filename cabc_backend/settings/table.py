@@ -35,7 +35,8 @@ class TableSettings(Settings):
         None,
         "Positive class",
         "With two classes, the one that sensitivity and precision refer to. "
-        "Unset: a label such as pos, case, yes or 1, or else the smaller class.",
+        "Unset: a label such as pos, case, yes or 1; else the one that is not called control, normal or "
+        "the like; else the smaller class.",
         DATA,
     )
     classes: tuple[str, ...] = setting(

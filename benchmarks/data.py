@@ -1,0 +1,81 @@
+"""The data sets of the benchmarks: public ones from ../shared/data, and synthetic ones with known markers."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+REAL = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+class Data(NamedTuple):
+    """Samples in rows. `markers` lists, for each true signal, the columns that carry it."""
+
+    X: np.ndarray
+    y: np.ndarray
+    markers: tuple[np.ndarray, ...] = ()
+
+    def table(self) -> pa.Table:
+        """Columns f0, f1, ... and "class"."""
+        columns = [pa.array(column, from_pandas=True) for column in self.X.T]
+        names = [f"f{number}" for number in range(len(columns))]
+        return pa.table([*columns, pa.array([f"c{label}" for label in self.y])], names=[*names, "class"])
+
+
+def real(name: str) -> Data:
+    """The public data set whose file name starts with `name`."""
+    [path] = REAL.glob(f"{name}*")
+    table = csv.read_csv(path)
+    X = np.column_stack(table.drop_columns(["sample", "class"]).columns).astype(np.float64)
+    return Data(X, np.unique(table["class"].to_pylist(), return_inverse=True)[1])
+
+
+def shifted(n_rows: int, n_features: int, shifts: np.ndarray, seed: int, share: float = 0.5) -> Data:
+    """Gaussian noise whose first columns differ between two classes by `shifts` standard deviations."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n_rows) < share * n_rows).astype(int)
+    X = rng.standard_normal((n_features, n_rows)).T
+    X[:, : len(shifts)] += np.outer(y, shifts)
+    return Data(X, y, tuple(np.arange(len(shifts))[:, None]))
+
+
+def blocks(seed: int) -> Data:
+    """100 blocks of 20 correlated features. Eight of them follow a factor that differs between the classes."""
+    factors, y, _ = shifted(120, 100, np.linspace(1.3, 0.6, 8), seed)
+    X = np.repeat(factors, 20, axis=1) + 0.6 * np.random.default_rng([seed, 1]).standard_normal((120, 2000))
+    return Data(X, y, tuple(np.arange(160).reshape(8, 20)))
+
+
+def interactions(seed: int) -> Data:
+    """Two pairs that act mostly through their product, and two features that act alone."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((240, 300))
+    score = (X[:, 0] + 0.5) * (X[:, 1] + 0.5) + (X[:, 2] + 0.5) * (X[:, 3] - 0.5) + 0.6 * (X[:, 4] + X[:, 5])
+    return Data(X, (score + 0.5 * rng.standard_normal(240) > 0).astype(int), tuple(np.arange(6)[:, None]))
+
+
+def imbalance(seed: int) -> Data:
+    """Ten independent markers of a class that holds 15% of the samples."""
+    return shifted(200, 1000, np.linspace(1.1, 0.5, 10), seed, share=0.15)
+
+
+def mixed(seed: int) -> Data:
+    """Six binary predictors among binary, continuous, skewed count and 40-level noise."""
+    rng = np.random.default_rng(seed)
+    shape = (160, 50)
+    noise = [rng.normal(size=shape), rng.negative_binomial(1, 0.1, shape), rng.integers(40, size=shape)]
+    X = np.hstack([rng.integers(2, size=shape), *noise]).astype(np.float64)
+    score = (X[:, :6] - 0.5) @ np.linspace(2.5, 1.2, 6) + rng.logistic(size=160)
+    return Data(X, (score > 0).astype(int), tuple(np.arange(6)[:, None]))
+
+
+def load(name: str) -> Data:
+    """A public set, or a synthetic one such as "blocks-1", its columns shuffled so that order tells nothing."""
+    family, _, seed = name.partition("-")
+    if not seed:
+        return real(name)
+    X, y, markers = {f.__name__: f for f in (blocks, interactions, imbalance, mixed)}[family](int(seed))
+    order = np.random.default_rng(int(seed)).permutation(X.shape[1])
+    return Data(X[:, order], y, tuple(np.argsort(order)[columns] for columns in markers))

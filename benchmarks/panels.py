@@ -1,0 +1,143 @@
+"""How good are the panels? Our selectors and their rivals, inside the same outer folds.
+
+    python -m benchmarks.panels STORE [--sets development aside] [--methods NAME ...]
+
+Each selection is kept as a file in the folder STORE, so that a run can be continued; delete the files of
+a method that has changed. The rivals need boruta, mrmr-selection, xgboost and scikit-learn 1.8 or later.
+"""
+
+import argparse
+import json
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.stats import t
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.data import Data, load
+from benchmarks.rivals import LONGEST, RIVALS, Ranked, run_rival
+from cabc_backend import RCEIFESelector, RecursiveCABCSelector
+from cabc_backend.forest.batches import ForestOptions, forest_votes
+from cabc_backend.forest.jobs import Ragged, Splits
+from cabc_backend.forest.matrix import build_matrix
+from cabc_backend.methods.aggregation import stability
+
+_FAMILIES = ("blocks", "interactions", "imbalance", "mixed")
+SETS = {  # the sets put aside took no part in choosing the defaults
+    "development": ["golub", "singh", "gravier", "khan", "tcga", "t2d", *(f"{name}-1" for name in _FAMILIES)],
+    "aside": ["shipp", "leukemia", "crc", *(f"{name}-2" for name in _FAMILIES)],
+}
+OURS = {
+    "recursive cABC": RecursiveCABCSelector(n_jobs=1),
+    "RCE-IFE": RCEIFESelector(n_jobs=1),
+    "RCE-IFE, 20 repetitions": RCEIFESelector(repetitions=20, n_jobs=1),
+}
+SIZES = (5, 10, LONGEST)
+FOLDS, REPEATS = 5, 2
+
+
+def outer_folds(data: Data) -> list[tuple[np.ndarray, np.ndarray]]:
+    return list(
+        RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=REPEATS, random_state=0).split(data.X, data.y)
+    )
+
+
+def select(method: str, X: np.ndarray, y: np.ndarray) -> Ranked:
+    if method in RIVALS:
+        return run_rival(method, X, y)
+    selector = clone(OURS[method]).fit(X, y)
+    return np.argsort(selector.ranking_), int(selector.support_.sum())
+
+
+def judge(data: Data, train: np.ndarray, test: np.ndarray, panel: np.ndarray) -> dict[str, float]:
+    """A panel's held-out AUC under a forest and under a linear model, and the share of true signals in it."""
+    X, y = data.X[:, np.sort(panel)], data.y
+    split, columns = Splits.of([(train, test)], np.random.default_rng(0)), Ragged.of([np.arange(len(panel))])
+    votes = forest_votes(
+        build_matrix(X.T, y, y.max() + 1), split, columns, ForestOptions(1000), lambda: None
+    )[0]
+    linear = (
+        make_pipeline(StandardScaler(), LogisticRegression()).fit(X[train], y[train]).predict_proba(X[test])
+    )
+    truth = np.eye(y.max() + 1)[y[test]]
+    found = [np.isin(columns, panel).any() for columns in data.markers]
+    return {
+        "forest": roc_auc_score(truth, votes),
+        "linear": roc_auc_score(truth, linear),
+        "recovered": np.mean(found) if found else np.nan,
+    }
+
+
+def evaluate(store: Path, name: str, method: str) -> list[dict[str, Any]]:
+    """A row for each fold and panel size."""
+    warnings.simplefilter("ignore")
+    data, rows, panels = load(name), [], []
+    for fold, (train, test) in enumerate(outer_folds(data)):
+        path = store / f"{method} {name} {fold}.json"
+        if not path.exists():
+            started = time.process_time()
+            ranking, size = select(method, data.X[train], data.y[train])
+            top = ranking[: max(LONGEST, size or 0)].tolist()
+            path.write_text(json.dumps({"top": top, "size": size, "seconds": time.process_time() - started}))
+        kept = json.loads(path.read_text())
+        panels.append(np.array(kept["top"][:10]))
+        for label, size in {**{size: size for size in SIZES}, "own": kept["size"]}.items():
+            if size:
+                figures = judge(data, train, test, np.array(kept["top"][:size]))
+                rows.append(
+                    {"fold": fold, "size": label, "n_features": size, "seconds": kept["seconds"], **figures}
+                )
+    return [
+        {"set": name, "method": method, "stability": stability(panels, data.X.shape[1]), **row}
+        for row in rows
+    ]
+
+
+def summarise(results: pd.DataFrame) -> None:
+    """Means over the sets, and paired differences with a 95% t-interval over the sets."""
+    fixed, own = results[results["size"] != "own"], results[results["size"] == "own"]
+    table = fixed.pivot_table(["forest", "linear"], "method", "size")
+    table["mean", "AUC"] = table.mean(axis=1)
+    for column in ("n_features", "forest", "linear"):
+        table["own size", column] = own.groupby("method")[column].mean()
+    for column in ("stability", "recovered", "seconds"):
+        table["at 10", column] = results[results["size"] == 10].groupby("method")[column].mean()
+    print(table.sort_values(("mean", "AUC"), ascending=False).round(3).to_string())
+
+    by_set = fixed.assign(auc=(fixed["forest"] + fixed["linear"]) / 2).pivot_table("auc", "set", "method")
+    print(by_set.round(3).to_string())
+    for ours in by_set.columns.intersection(list(OURS)):
+        for rival in by_set.columns.intersection(list(RIVALS)):
+            gain = by_set[ours] - by_set[rival]
+            print(f"{ours} - {rival}: {gain.mean():+.3f} ± {t.ppf(0.975, len(gain) - 1) * gain.sem():.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--methods", nargs="+", choices=[*OURS, *RIVALS], default=[*OURS, *RIVALS])
+    parser.add_argument("--processes", type=int, default=-1)
+    options = parser.parse_args()
+    options.store.mkdir(exist_ok=True)
+    names = [name for part in options.sets for name in SETS[part]]
+    jobs = [delayed(evaluate)(options.store, name, method) for method in options.methods for name in names]
+    results = pd.DataFrame([row for rows in Parallel(options.processes, batch_size=1)(jobs) for row in rows])
+    parts = {part: SETS[part] for part in options.sets} | ({"all": names} if len(options.sets) > 1 else {})
+    for part, members in parts.items():
+        print(f"\n== {part} ==")
+        summarise(results[results["set"].isin(members)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""The recommended protocol's importance: what forests need a feature for, plus what it adds to the others.
+
+Permutation importance finds thresholds and interactions, but near-copies all score alike, and a panel of
+them predicts little better than one. Forward selection in a ridge model credits a feature less
+for each one like it that is already in.
+"""
+
+import numpy as np
+
+from cabc_backend.forest.batches import ForestOptions, tree_permutation_importance
+from cabc_backend.forest.jobs import Ragged, Splits
+from cabc_backend.methods.learners import ForestLearner
+from cabc_backend.methods.preparation import take, unit_vectors
+from cabc_backend.methods.samples import Samples
+from cabc_backend.methods.splits import NO_ROWS, folds
+from cabc_backend.parallel import pause
+
+FINE_FEATURES = 1000  # larger sets are only screened, by permutation importance alone
+_FINE_FEATURE_POWER = 0.65  # more features per node than the usual square root finds more interactions
+_RIDGE = 3.0  # times a feature's variance: a near-copy keeps part of its credit, for it averages out noise
+_FORWARD_STEPS = 50
+_FOLDS, _REPEATS, _FEWEST_REORDERED = 5, 4, 5
+
+
+def contributions(samples: Samples, rows: np.ndarray, splits: Splits, n_trees: int) -> np.ndarray:
+    """The importance of each feature of complete `samples` on `rows`, of which `splits` are folds."""
+    n_features = len(samples.values)
+    options = ForestOptions(n_trees, sampling="balanced")
+    if n_features <= FINE_FEATURES:
+        options = options._replace(feature_power=_FINE_FEATURE_POWER)
+    matrix, everything = ForestLearner(options).prepare(samples), Ragged.of([np.arange(n_features)])
+    falls = tree_permutation_importance(matrix, splits, everything, options, pause)
+    if n_features > FINE_FEATURES:
+        return falls
+    gains = forward_gains(_robust_vectors(samples.values[:, rows]), samples.y[rows])
+    return (_shares(falls) + _shares(gains)) / 2
+
+
+def order_by_contribution(
+    samples: Samples, rows: np.ndarray, features: np.ndarray, n_trees: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`features` from best to worst: weigh them, then the better half again, and so on."""
+    order, size = features.copy(), len(features)
+    while True:
+        part, inside = take(samples, order[:size], rows, NO_ROWS), np.arange(len(rows))
+        splits = Splits.of(folds(part, inside, _FOLDS, _REPEATS, rng), rng)
+        order[:size] = order[np.argsort(-contributions(part, inside, splits, n_trees), kind="stable")]
+        size //= 2
+        if size <= _FEWEST_REORDERED:
+            return order
+
+
+def forward_gains(vectors: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Add features one at a time to a ridge regression of the classes; return the fall in loss that each brought.
+
+    `vectors` are the features, centred and of length one. Those not reached within the steps get 0.
+    """
+    classes = unit_vectors((y == np.unique(y)[:, None]).astype(np.float32))
+    covariance = (vectors @ classes.T).astype(np.float64)  # with what the chosen features leave unexplained
+    variance = np.full(len(vectors), 1 + _RIDGE)
+    gains, waiting = np.zeros(len(vectors)), np.ones(len(vectors), bool)
+    factor = np.zeros((min(_FORWARD_STEPS, len(vectors)), len(vectors)))  # rows of a pivoted Cholesky factor
+    for row in factor:
+        pause()
+        offers = np.where(waiting, (covariance**2).sum(axis=1) / variance, -1)
+        best = offers.argmax()
+        gains[best], waiting[best] = offers[best], False
+        row[:] = (vectors @ vectors[best] - factor[:, best] @ factor) / np.sqrt(variance[best])
+        covariance -= np.outer(row, covariance[best] / np.sqrt(variance[best]))
+        variance -= row**2
+    return gains
+
+
+def _robust_vectors(values: np.ndarray) -> np.ndarray:
+    """Halfway between values and ranks, so that a long tail counts but a single outlier does not rule."""
+    ranks = np.empty_like(values)
+    for rank, feature, rising in zip(ranks, values, np.sort(values, axis=1), strict=True):
+        rank[:] = rising.searchsorted(feature) + rising.searchsorted(feature, "right")
+    return unit_vectors(unit_vectors(values) + unit_vectors(ranks))
+
+
+def _shares(importance: np.ndarray) -> np.ndarray:
+    positive = np.maximum(np.round(importance, 12), 0)
+    return positive / (positive.sum() or 1)

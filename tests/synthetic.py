@@ -1,0 +1,28 @@
+"""Small seeded data sets with known markers."""
+
+import numpy as np
+import pyarrow as pa
+
+from cabc_backend.methods.samples import Samples
+
+
+def planted(n_rows=60, n_features=40, n_markers=4, shift=1.5, n_classes=2, seed=0):
+    """Gaussian noise whose first columns are shifted in one class each."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n_rows) % n_classes)
+    X = rng.normal(size=(n_rows, n_features))
+    for marker in range(n_markers):
+        X[:, marker] += shift * (y == 1 + marker % (n_classes - 1))
+    return X, y
+
+
+def samples_of(X, y, subjects=None):
+    subjects = np.arange(len(y)) if subjects is None else subjects
+    values = np.ascontiguousarray(X.T, np.float32)
+    return Samples(values, y.astype(np.int32), subjects.astype(np.int32), int(y.max()) + 1)
+
+
+def table_of(X, y, **more):
+    """Columns g0000, g0001, ... and a text column "class"."""
+    columns = {f"g{number:04}": pa.array(column, from_pandas=True) for number, column in enumerate(X.T)}
+    return pa.table({**columns, "class": [f"c{label}" for label in y], **more})

@@ -1,0 +1,97 @@
+import socket
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from cabc_backend import parallel
+from cabc_backend.analyses.cabc import run_cabc
+from cabc_backend.analyses.rce_ife import run_rce_ife
+from cabc_backend.errors import Cancelled, InputError
+from cabc_backend.parallel import Task, running
+from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
+from tests.synthetic import planted, table_of
+
+TABLE = table_of(*planted(40, 30))
+RCE_IFE = RCEIFESettings(
+    target="class", repetitions=40, validation_repetitions=2, n_trees=20, scoring_splits=3
+)
+
+
+def endless(data):
+    while True:
+        parallel.reach(0.5)
+        parallel.pause()
+        time.sleep(0.001)
+
+
+def test_cancelling_stops_running_tasks_and_leaves_no_thread():
+    seen, before = [], threading.active_count()
+
+    def progress(status):
+        seen.append((status, threading.current_thread()))
+        return status.seconds_left is not None
+
+    with pytest.raises(Cancelled), running(None, 2, progress) as runner:
+        runner.run([Task(endless, ())] * 4, "Waiting", 1.0)
+    assert threading.active_count() == before
+    assert seen[-1][0].fraction == 0.25
+    assert "s left" in str(seen[-1][0])
+    assert {thread for _, thread in seen} == {threading.current_thread()}
+
+
+def test_one_failing_task_ends_the_others():
+    with pytest.raises(ZeroDivisionError), running(1, 2) as runner:
+        runner.run([Task(endless, ()), Task(divmod, (0,))], "Failing", 1.0)
+
+
+def test_progress_rises_to_one():
+    fractions = []
+    run_rce_ife(TABLE, RCE_IFE, progress=lambda status: fractions.append(status.fraction))
+    assert fractions == sorted(fractions)
+    assert (fractions[0], fractions[-1]) == (0, 1)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as local:
+        yield local
+
+
+def test_a_cluster_gives_the_local_result(cluster):
+    settings = CABCSettings(
+        target="class", repetitions=1, n_trees=10, outer_folds=2, permutations=19, folds=2
+    )
+    local, remote = run_cabc(TABLE, settings), run_cabc(TABLE, settings, scheduler=cluster.scheduler_address)
+    assert (remote.tables, remote.summary) == (local.tables, local.summary)
+
+
+def test_a_worker_killed_in_mid_run_loses_nothing(cluster):
+    import psutil
+
+    victims = [psutil.Process(cluster.workers[0].pid)]
+
+    def kill_once(status):
+        if victims and 0.1 < status.fraction < 0.9:
+            victims.pop().kill()
+
+    remote = run_rce_ife(TABLE, RCE_IFE, scheduler=cluster.scheduler_address, progress=kill_once)
+    assert not victims
+    assert remote.tables == run_rce_ife(TABLE, RCE_IFE).tables
+
+
+def test_an_unreachable_scheduler_gets_a_clear_error(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # ours, and not listening
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with (
+            pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"),
+            running(np.ones(1), 1, scheduler=address),
+        ):
+            pass
