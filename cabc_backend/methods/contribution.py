@@ -19,6 +19,7 @@ FINE_FEATURES = 1000  # larger sets are only screened, by permutation importance
 _FINE_FEATURE_POWER = 0.65  # more features per node than the usual square root finds more interactions
 _RIDGE = 3.0  # times a feature's variance: a near-copy keeps part of its credit, for it averages out noise
 _FORWARD_STEPS = 50
+_FULL_SAY = 0.5  # a ridge model that gains less has less say, or its chance gains would count as signal
 _FOLDS, _REPEATS, _FEWEST_REORDERED = 5, 4, 5
 
 
@@ -33,7 +34,8 @@ def contributions(samples: Samples, rows: np.ndarray, splits: Splits, n_trees: i
     if n_features > FINE_FEATURES:
         return falls
     gains = forward_gains(_robust_vectors(samples.values[:, rows]), samples.y[rows])
-    return (_shares(falls) + _shares(gains)) / 2
+    falls = np.maximum(np.round(falls, 12), 0)
+    return (falls / (falls.sum() or 1) + gains / max(gains.sum(), _FULL_SAY)) / 2
 
 
 def order_by_contribution(
@@ -53,7 +55,8 @@ def order_by_contribution(
 def forward_gains(vectors: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Add features one at a time to a ridge regression of the classes; return the fall in loss that each brought.
 
-    `vectors` are the features, centred and of length one. Those not reached within the steps get 0.
+    `vectors` are the features, centred and of length one. The first gain is that feature's squared
+    correlation with the classes. Features not reached within the steps get 0.
     """
     classes = unit_vectors((y == np.unique(y)[:, None]).astype(np.float32))
     covariance = (vectors @ classes.T).astype(np.float64)  # with what the chosen features leave unexplained
@@ -64,7 +67,7 @@ def forward_gains(vectors: np.ndarray, y: np.ndarray) -> np.ndarray:
         pause()
         offers = np.where(waiting, (covariance**2).sum(axis=1) / variance, -1)
         best = offers.argmax()
-        gains[best], waiting[best] = offers[best], False
+        gains[best], waiting[best] = offers[best] * (1 + _RIDGE) / len(classes), False
         row[:] = (vectors @ vectors[best] - factor[:, best] @ factor) / np.sqrt(variance[best])
         covariance -= np.outer(row, covariance[best] / np.sqrt(variance[best]))
         variance -= row**2
@@ -77,8 +80,3 @@ def _robust_vectors(values: np.ndarray) -> np.ndarray:
     for rank, feature, rising in zip(ranks, values, np.sort(values, axis=1), strict=True):
         rank[:] = rising.searchsorted(feature) + rising.searchsorted(feature, "right")
     return unit_vectors(unit_vectors(values) + unit_vectors(ranks))
-
-
-def _shares(importance: np.ndarray) -> np.ndarray:
-    positive = np.maximum(np.round(importance, 12), 0)
-    return positive / (positive.sum() or 1)

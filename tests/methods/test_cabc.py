@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+from cabc_backend.errors import InputError
+from cabc_backend.methods import contribution
+from cabc_backend.methods.abc import abc_analysis
+from cabc_backend.methods.cabc import ACCURACY, SMALL, STUCK, UNIFORM, RecursiveCABC
+from cabc_backend.methods.preparation import unit_vectors
+from cabc_backend.methods.procedure import panel_of, select
+from cabc_backend.parallel import running
+from cabc_backend.settings.methods import CABCMethod
+from tests.synthetic import planted, samples_of
+
+NO_RULES = {"stop_on_accuracy": False, "stop_on_uniformity": False, "stop_on_size": False}
+
+
+def choose(X, y, kept=(), function=None, **settings):
+    samples = samples_of(X, y)
+    procedure = RecursiveCABC(CABCMethod(**{"repetitions": 2} | settings), kept, function=function)
+    with running(samples, 1) as runner:
+        choice = select(procedure, samples, 0, runner)
+    procedure.check(choice)
+    return choice
+
+
+@pytest.mark.parametrize("protocol", ["recommended", "published"])
+def test_each_level_is_set_a_of_the_last_and_a_top_of_the_ranking(protocol):
+    choice = choose(*planted(80, 200, 6), protocol=protocol, **NO_RULES)
+    assert sorted(choice.ranking) == list(range(200))
+    assert len(choice.levels) > 2
+    for level, following in zip(choice.levels, choice.levels[1:], strict=False):
+        assert list(following.features) == list(level.features[abc_analysis(level.importance).in_a])
+        assert set(following.features) == set(choice.ranking[: len(following.features)])
+    assert choice.rules[choice.chosen] == (STUCK,)
+    assert choice.ranking[0] < 6
+
+
+def test_the_first_rule_stops_before_accuracy_falls():
+    X, y = planted(300, 30, 8, shift=1)
+    stopped = choose(X, y, **NO_RULES | {"stop_on_accuracy": True})
+    assert ACCURACY in stopped.rules[stopped.chosen]
+    assert stopped.n_selected >= 3
+    assert len(stopped.levels[-1].features) == 1
+
+
+def test_the_first_rule_is_silent_when_nothing_beats_chance():
+    choice = choose(*planted(60, 300, 0))
+    assert set(choice.rules[choice.chosen]) <= {UNIFORM, SMALL}
+    assert 0 < choice.n_selected < 60
+
+
+def test_the_other_rules_follow_the_importances():
+    def squares(X, y):
+        return X.std(axis=0) ** 2
+
+    X, y = planted(40, 400, 0)
+    X = X / X.std(axis=0) * np.random.default_rng(0).lognormal(0, 0.5, 400)
+    uniform = choose(X, y, function=squares, **NO_RULES | {"stop_on_uniformity": True})
+    p_values = [level.ks_p for level in uniform.levels]
+    assert max(p_values[: uniform.chosen]) <= 0.05 < p_values[uniform.chosen]
+    small = choose(X, y, function=squares, small_enough=50, **NO_RULES | {"stop_on_size": True})
+    assert small.n_selected <= 50 < len(small.levels[small.chosen - 1].features)
+
+
+def test_a_fixed_size_and_features_that_are_always_kept():
+    X, y = planted(80, 100, 4, shift=2)
+    assert set(panel_of(choose(X, y, [50, 70], n_features_to_select=6))) == {0, 1, 2, 3, 50, 70}
+    choice = choose(X, y, [50, 70])
+    assert all({50, 70} <= set(level.features) for level in choice.levels)
+    assert set(panel_of(choice)) & {0, 1, 2, 3}
+
+
+def test_importances_that_are_all_zero_give_a_message_and_no_panel():
+    X, y = planted(40, 60, 60, shift=20)
+    with pytest.raises(InputError, match="All 60 importances are exactly zero"):
+        choose(X, y, protocol="published")
+    assert 0 < choose(X, y).n_selected < 60
+
+
+@pytest.mark.parametrize("n_binary_noise", [0, 20])
+@pytest.mark.parametrize("seed", range(5))
+def test_many_valued_noise_stays_out_of_a_panel_of_binary_predictors(seed, n_binary_noise):
+    rng = np.random.default_rng(seed)
+    binary = rng.integers(2, size=(200, 3 + n_binary_noise))
+    y = binary[:, :3].sum(axis=1) + rng.normal(0, 0.5, 200) > 1.5
+    panel = set(
+        panel_of(choose(np.column_stack([rng.normal(size=200), rng.integers(40, size=200), binary]), y))
+    )
+    assert panel
+    assert panel <= {2, 3, 4}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_signal_that_no_line_can_see_is_found(seed):
+    X = np.random.default_rng(seed).normal(size=(300, 12))
+    assert set(choose(X, X[:, 3] * X[:, 7] > 0).ranking[:2]) == {3, 7}
+
+
+def test_forward_gains_are_the_falls_in_a_ridge_regressions_loss():
+    X, y = planted(50, 8, n_classes=3)
+    vectors, classes = unit_vectors((X + X[:, :1]).T), unit_vectors(np.eye(3)[y].T).T
+
+    def loss(columns):
+        model = Ridge(contribution._RIDGE, fit_intercept=False).fit(vectors[columns].T, classes)
+        return ((model.predict(vectors[columns].T) - classes) ** 2).sum() + model.alpha * (
+            model.coef_**2
+        ).sum()
+
+    chosen, before, expected = [], 3.0, np.zeros(8)
+    while len(chosen) < 8:
+        after, best = min((loss([*chosen, column]), column) for column in range(8) if column not in chosen)
+        chosen, expected[best], before = [*chosen, best], before - after, after
+    np.testing.assert_allclose(contribution.forward_gains(vectors, y), expected * 4 / 3, atol=1e-5)
