@@ -48,10 +48,7 @@ def main() -> None:
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for name, (distribution, paper) in DISTRIBUTIONS.items():
         shares = [
-            [
-                100 * abc_analysis(sample).in_a.mean()
-                for sample in distribution.rvs(size=(SAMPLES, n), random_state=rng)
-            ]
+            [100 * abc_analysis(sample).in_a.mean() for sample in distribution.rvs(size=(SAMPLES, n), random_state=rng)]
             for n in SIZES
         ]
         exact = 100 * analytic_share(distribution)

@@ -47,9 +47,7 @@ FOLDS, REPEATS = 5, 2
 
 
 def outer_folds(data: Data) -> list[tuple[np.ndarray, np.ndarray]]:
-    return list(
-        RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=REPEATS, random_state=0).split(data.X, data.y)
-    )
+    return list(RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=REPEATS, random_state=0).split(data.X, data.y))
 
 
 def select(method: str, X: np.ndarray, y: np.ndarray) -> Ranked:
@@ -63,12 +61,8 @@ def judge(data: Data, train: np.ndarray, test: np.ndarray, panel: np.ndarray) ->
     """A panel's held-out AUC under a forest and under a linear model, and the share of true signals in it."""
     X, y = data.X[:, np.sort(panel)], data.y
     split, columns = Splits.of([(train, test)], np.random.default_rng(0)), Ragged.of([np.arange(len(panel))])
-    votes = forest_votes(
-        build_matrix(X.T, y, y.max() + 1), split, columns, ForestOptions(1000), lambda: None
-    )[0]
-    linear = (
-        make_pipeline(StandardScaler(), LogisticRegression()).fit(X[train], y[train]).predict_proba(X[test])
-    )
+    votes = forest_votes(build_matrix(X.T, y, y.max() + 1), split, columns, ForestOptions(1000), lambda: None)[0]
+    linear = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[train], y[train]).predict_proba(X[test])
     truth = np.eye(y.max() + 1)[y[test]]
     found = [np.isin(columns, panel).any() for columns in data.markers]
     return {
@@ -94,13 +88,8 @@ def evaluate(store: Path, name: str, method: str) -> list[dict[str, Any]]:
         for label, size in {**{size: size for size in SIZES}, "own": kept["size"]}.items():
             if size:
                 figures = judge(data, train, test, np.array(kept["top"][:size]))
-                rows.append(
-                    {"fold": fold, "size": label, "n_features": size, "seconds": kept["seconds"], **figures}
-                )
-    return [
-        {"set": name, "method": method, "stability": stability(panels, data.X.shape[1]), **row}
-        for row in rows
-    ]
+                rows.append({"fold": fold, "size": label, "n_features": size, "seconds": kept["seconds"], **figures})
+    return [{"set": name, "method": method, "stability": stability(panels, data.X.shape[1]), **row} for row in rows]
 
 
 def summarise(results: pd.DataFrame) -> None:

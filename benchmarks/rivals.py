@@ -35,9 +35,7 @@ def mrmr(X: np.ndarray, y: np.ndarray) -> Ranked:
         return X[features].T @ X[target_column] / len(X)  # the package's own takes seconds
 
     table, relevance = pd.DataFrame(scale(X)), pd.Series(f_classif(X, y)[0])
-    chosen = mrmr_classif(
-        table, pd.Series(y), LONGEST, lambda X, y: relevance, correlation, show_progress=False
-    )
+    chosen = mrmr_classif(table, pd.Series(y), LONGEST, lambda X, y: relevance, correlation, show_progress=False)
     return np.array(chosen), None
 
 
@@ -62,18 +60,14 @@ def forest_rfe(X: np.ndarray, y: np.ndarray) -> Ranked:
 
 def svm_rfe(X: np.ndarray, y: np.ndarray) -> Ranked:
     Z = scale(X)
-    return _eliminate(
-        X.shape[1], lambda top: (LinearSVC(dual=False).fit(Z[:, top], y).coef_ ** 2).sum(axis=0)
-    )
+    return _eliminate(X.shape[1], lambda top: (LinearSVC(dual=False).fit(Z[:, top], y).coef_ ** 2).sum(axis=0))
 
 
 def l1_logistic(X: np.ndarray, y: np.ndarray) -> Ranked:
     """Features in the order in which they enter the regularisation path."""
     Z, entered = scale(X), {}
     for C in np.geomspace(1, 300, 40) / len(y):
-        model = OneVsRestClassifier(
-            LogisticRegression(l1_ratio=1, C=C, solver="liblinear", random_state=0)
-        ).fit(Z, y)
+        model = OneVsRestClassifier(LogisticRegression(l1_ratio=1, C=C, solver="liblinear", random_state=0)).fit(Z, y)
         weights = sum(np.abs(each.coef_[0]) for each in model.estimators_)
         entered |= dict.fromkeys(np.argsort(-weights)[: np.count_nonzero(weights)])
         if len(entered) >= LONGEST:
@@ -87,9 +81,7 @@ def boruta(X: np.ndarray, y: np.ndarray) -> Ranked:
     forest = RandomForestClassifier(max_depth=5, class_weight="balanced")
     model = BorutaPy(forest, n_estimators=100, max_iter=30, random_state=0).fit(X, y)
     importance = np.nanmean(model.importance_history_, axis=0)
-    return np.lexsort((-importance, model.ranking_)), max(
-        1, int((model.support_ | model.support_weak_).sum())
-    )
+    return np.lexsort((-importance, model.ranking_)), max(1, int((model.support_ | model.support_weak_).sum()))
 
 
 def xgboost(X: np.ndarray, y: np.ndarray) -> Ranked:

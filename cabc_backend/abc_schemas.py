@@ -79,9 +79,7 @@ def item_columns(settings: ABCSettings) -> list[pa.Field]:
     return [field for wanted, field in columns if wanted]
 
 
-def output_schemas(
-    schema: pa.Schema, settings: ABCSettings, *, row_ids: str | None = None
-) -> dict[str, pa.Schema]:
+def output_schemas(schema: pa.Schema, settings: ABCSettings, *, row_ids: str | None = None) -> dict[str, pa.Schema]:
     """The schemas of "items" and "limits": some input columns, unchanged, and then the computed ones."""
     settings = resolve_columns(schema, settings)
     group = [] if settings.group is None else [schema.field(settings.group)]

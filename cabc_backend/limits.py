@@ -39,9 +39,7 @@ def check_table(n_rows: int, n_columns: int) -> None:
 def check_items(n: int) -> None:
     """Refuse more items than ABC analysis accepts."""
     if n > MOST_ITEMS:
-        raise InputError(
-            f"There are {n:,} items and the limit is {MOST_ITEMS:,}; sum them by item or use fewer."
-        )
+        raise InputError(f"There are {n:,} items and the limit is {MOST_ITEMS:,}; sum them by item or use fewer.")
 
 
 def check_memory(n_bytes: float, what: str) -> None:

@@ -26,6 +26,9 @@ class Task(NamedTuple):
     args: tuple[Any, ...]
 
 
+_Execute = Callable[[Sequence[Task], Callable[[float], None]], list[Any]]  # runs tasks, reporting the share done
+
+
 class _Current(threading.local):
     stop: threading.Event | None = None
     done: list[float] | None = None
@@ -55,9 +58,7 @@ def thread_count(n_jobs: int | None) -> int:
 class Runner:
     """Runs the tasks of one analysis. Get one from `running`."""
 
-    def __init__(
-        self, execute: Callable[[Sequence[Task], Callable[[float], None]], list[Any]], progress: Progress
-    ):
+    def __init__(self, execute: _Execute, progress: Progress) -> None:
         self._execute, self._progress = execute, progress
         self._started, self._fraction, self._polled = time.monotonic(), 0.0, 0.0
 
@@ -113,9 +114,7 @@ _compilations = _Compilations()
 event.register("numba:compile", _compilations)
 
 
-def _on_threads(
-    data: Any, tasks: Sequence[Task], n_threads: int, report: Callable[[float], None]
-) -> list[Any]:
+def _on_threads(data: Any, tasks: Sequence[Task], n_threads: int, report: Callable[[float], None]) -> list[Any]:
     stop, done = threading.Event(), [0.0] * len(tasks)
 
     def perform(number: int) -> Any:
@@ -141,7 +140,7 @@ def _on_threads(
 
 
 @contextmanager
-def _cluster(data: Any, address: str) -> Iterator[Callable[..., list[Any]]]:
+def _cluster(data: Any, address: str) -> Iterator[_Execute]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -157,9 +156,7 @@ def _cluster(data: Any, address: str) -> Iterator[Callable[..., list[Any]]]:
         try:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError as error:
-            raise InputError(
-                f"The Dask scheduler at {address} has no worker; run 'dask worker {address}'."
-            ) from error
+            raise InputError(f"The Dask scheduler at {address} has no worker; run 'dask worker {address}'.") from error
         # As a task's result, unlike scattered data, it can be restored after the loss of any worker.
         shared = client.submit(_Parcel(data), pure=False)
 

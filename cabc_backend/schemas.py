@@ -50,21 +50,13 @@ def _features(*particular: pa.Field) -> pa.Schema:
         [
             column("feature", TEXT, "An input column."),
             column("selected", FLAG, "Whether it is in the panel."),
-            column(
-                "rank", COUNT, "Its place among the candidates, 1 being the best; missing for other columns."
-            ),
+            column("rank", COUNT, "Its place among the candidates, 1 being the best; missing for other columns."),
             column("status", TEXT, "'selected', 'not selected', or why the column was no candidate."),
-            column(
-                "selection_frequency", NUMBER, "The share of selections on resampled rows that picked it."
-            ),
+            column("selection_frequency", NUMBER, "The share of selections on resampled rows that picked it."),
             *particular,
             column("higher_in", TEXT, "For a selected feature, the class with the highest mean."),
-            column(
-                "effect_size", NUMBER, "For a selected feature, Hedges' g of that class against the rest."
-            ),
-            column(
-                "substitutes", TEXT, "For a selected feature, the most correlated ones outside the panel."
-            ),
+            column("effect_size", NUMBER, "For a selected feature, Hedges' g of that class against the rest."),
+            column("substitutes", TEXT, "For a selected feature, the most correlated ones outside the panel."),
         ]
     )
 
@@ -153,9 +145,7 @@ CABC = {
         [
             column("level", COUNT, "The level; 0 holds all candidates."),
             column("n_features", COUNT, "The number of features."),
-            column(
-                "ks_p", NUMBER, "Kolmogorov-Smirnov p of their importances against a uniform distribution."
-            ),
+            column("ks_p", NUMBER, "Kolmogorov-Smirnov p of their importances against a uniform distribution."),
             *_with_interval("balanced_accuracy"),
             *_with_interval("auc"),
             column("unselected_balanced_accuracy", NUMBER, "Control: the features outside this level."),
@@ -185,9 +175,7 @@ CLUSTER_SCORER = {
             column("cluster", TEXT, "The cluster, or the given group."),
             column("rank", COUNT, "Its place, 1 being the best; missing for a group with no usable member."),
             column("selected", FLAG, "Whether it was kept."),
-            column(
-                "score", NUMBER, "The weighted mean of its metrics. Optimistic: clusters are chosen on it."
-            ),
+            column("score", NUMBER, "The weighted mean of its metrics. Optimistic: clusters are chosen on it."),
             column("n_features", COUNT, "The number of its features that were scored."),
             column("n_listed", COUNT, "For a given group, the number of distinct members listed."),
             *_means_and_sds("the scoring splits"),

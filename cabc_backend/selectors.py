@@ -306,9 +306,7 @@ def _named(wanted: Any, names: list[str]) -> list[str]:
     wanted = [wanted] if isinstance(wanted, str | Integral) else list(wanted)
     for entry in wanted:
         if isinstance(entry, bool) or not (isinstance(entry, str) or entry in range(len(names))):
-            raise InputError(
-                f"There is no column {entry!r}; give a name, or a position below {len(names):,}."
-            )
+            raise InputError(f"There is no column {entry!r}; give a name, or a position below {len(names):,}.")
     return [entry if isinstance(entry, str) else names[int(entry)] for entry in wanted]
 
 
@@ -326,9 +324,7 @@ def _match(feature_groups: Any, X: Any, dataset: Dataset) -> Groups | None:
         ]
         pairs = pa.Table.from_pylist(rows, pa.schema({"group": pa.string(), "feature": pa.string()}))
     else:
-        raise InputError(
-            "feature_groups must map each group's name to its columns, or be a DataFrame of pairs."
-        )
+        raise InputError("feature_groups must map each group's name to its columns, or be a DataFrame of pairs.")
     given = match_groups(pairs, dataset.names)
     _warn(given.warnings)
     return given

@@ -50,9 +50,7 @@ def run_checked(analysis, table, **settings):
         "outer_folds": 2,
     }
     wanted |= settings
-    result = run(
-        table, settings_class(**{name: wanted[name] for name in wanted.keys() & settings_class.specs()})
-    )
+    result = run(table, settings_class(**{name: wanted[name] for name in wanted.keys() & settings_class.specs()}))
     json.dumps(result.summary, allow_nan=False)
     for name, schema in declared.items():
         assert result.tables[name].schema == schema
@@ -149,9 +147,7 @@ def test_fifty_columns_give_fifty_rows_each_with_its_fate(analysis):
         "blank": pa.nulls(30, pa.float64()),
         "notes": [f"visit {i} was late" for i in range(30)],
     }
-    table = pa.table(
-        {"y": [None, *"ab" * 14, "a"][::-1]} | {f"x{i}": row for i, row in enumerate(values)} | odd
-    )
+    table = pa.table({"y": [None, *"ab" * 14, "a"][::-1]} | {f"x{i}": row for i, row in enumerate(values)} | odd)
     result = run_checked(analysis, table)
     assert result.tables["features"]["status"].to_pylist()[47:] == ["constant", "empty", "free text"]
     assert "1 row with no class" in " ".join(result.warnings)

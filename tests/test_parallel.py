@@ -14,9 +14,7 @@ from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
 from tests.synthetic import planted, table_of
 
 TABLE = table_of(*planted(40, 30))
-RCE_IFE = RCEIFESettings(
-    target="class", repetitions=40, validation_repetitions=2, n_trees=20, scoring_splits=3
-)
+RCE_IFE = RCEIFESettings(target="class", repetitions=40, validation_repetitions=2, n_trees=20, scoring_splits=3)
 
 
 def endless(data):
@@ -56,16 +54,12 @@ def test_progress_rises_to_one():
 @pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as local:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
         yield local
 
 
 def test_a_cluster_gives_the_local_result(cluster):
-    settings = CABCSettings(
-        target="class", repetitions=1, n_trees=10, outer_folds=2, permutations=19, folds=2
-    )
+    settings = CABCSettings(target="class", repetitions=1, n_trees=10, outer_folds=2, permutations=19, folds=2)
     local, remote = run_cabc(TABLE, settings), run_cabc(TABLE, settings, scheduler=cluster.scheduler_address)
     assert (remote.tables, remote.summary) == (local.tables, local.summary)
 

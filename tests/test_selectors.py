@@ -50,9 +50,7 @@ def test_docstring_examples():
     assert doctest.testmod(selectors) == (0, 9)
 
 
-@pytest.mark.parametrize(
-    ("kind", "method"), [(RCEIFESelector, RCEIFEMethod), (RecursiveCABCSelector, CABCMethod)]
-)
+@pytest.mark.parametrize(("kind", "method"), [(RCEIFESelector, RCEIFEMethod), (RecursiveCABCSelector, CABCMethod)])
 def test_parameters_and_their_help_are_the_settings(kind, method):
     assert asdict(method()).items() <= kind().get_params().items()
     assert all(f"\n{name} : " in kind.__doc__ for name in kind().get_params())
@@ -99,9 +97,7 @@ def test_the_panel_is_that_of_the_analysis(kind, tiny, run, settings):
 def test_sparse_input_gives_the_dense_result(kind, tiny):
     X, y = planted()
     X = X.to_numpy().clip(0)
-    np.testing.assert_array_equal(
-        kind(**tiny).fit(sparse.csr_array(X), y).ranking_, kind(**tiny).fit(X, y).ranking_
-    )
+    np.testing.assert_array_equal(kind(**tiny).fit(sparse.csr_array(X), y).ranking_, kind(**tiny).fit(X, y).ranking_)
 
 
 @BOTH
@@ -111,11 +107,7 @@ def test_random_states(kind, tiny):
     def ranking(state):
         return kind(random_state=state, **tiny).fit(X, y).ranking_.tolist()
 
-    assert (
-        ranking(np.random.RandomState(1))
-        == ranking(np.random.RandomState(1))
-        != ranking(np.random.RandomState(2))
-    )
+    assert ranking(np.random.RandomState(1)) == ranking(np.random.RandomState(1)) != ranking(np.random.RandomState(2))
     assert sorted(ranking(None)) == list(range(1, 16))
 
 
@@ -160,9 +152,7 @@ def test_a_true_category_beats_a_random_one_with_many_levels():
     rng = np.random.default_rng(0)
     grade = rng.integers(3, size=200)
     y = rng.random(200) < np.array([0.1, 0.9, 0.3])[grade]
-    X = pd.DataFrame(
-        {"town": [f"town {i}" for i in rng.integers(40, size=200)], "grade": np.array(list("abc"))[grade]}
-    )
+    X = pd.DataFrame({"town": [f"town {i}" for i in rng.integers(40, size=200)], "grade": np.array(list("abc"))[grade]})
     assert panel(RecursiveCABCSelector(**TINY).fit(X, y)) == ["grade"]
 
 
@@ -183,11 +173,7 @@ def test_given_groups_confine_the_panel():
     X, y = planted()
     groups = {"a": [0, 1], "b": [3, 4], "c": [5, 6]}
     selector = RCEIFESelector(feature_groups=groups, panel_clusters=1, **TINY_RCE).fit(X.to_numpy(), y)
-    assert (
-        selector.get_support(indices=True).tolist()
-        == np.flatnonzero(selector.survival_ == 1).tolist()
-        == [3, 4]
-    )
+    assert selector.get_support(indices=True).tolist() == np.flatnonzero(selector.survival_ == 1).tolist() == [3, 4]
 
 
 def test_score_clusters_gives_the_tables_of_the_analysis():
@@ -200,9 +186,7 @@ def test_score_clusters_gives_the_tables_of_the_analysis():
         scores = score_clusters(X, y, feature_groups=pairs, **tiny)
     assert scores.clusters["cluster"].tolist() == ["true", "noise", "lost"]
     settings = ClusterScorerSettings(target="y", validation="none", **tiny)
-    result = run_cluster_scorer(
-        pa.Table.from_pandas(X.assign(y=y)), settings, groups=pa.Table.from_pandas(pairs)
-    )
+    result = run_cluster_scorer(pa.Table.from_pandas(X.assign(y=y)), settings, groups=pa.Table.from_pandas(pairs))
     assert scores.selected == result.summary["panel"]
     for name in ("clusters", "members", "performance"):
         pd.testing.assert_frame_equal(getattr(scores, name), result.tables[name].to_pandas())

@@ -86,9 +86,7 @@ def _levels(values: np.ndarray, settings: ABCSettings) -> list[Level]:
     if not settings.recursive:
         return [Level(np.arange(len(values)), abc_analysis(values, **options))]
     small_enough = settings.small_enough if settings.stop_on_size else 0
-    return recursive_abc(
-        values, stop_on_uniformity=settings.stop_on_uniformity, small_enough=small_enough, **options
-    )
+    return recursive_abc(values, stop_on_uniformity=settings.stop_on_uniformity, small_enough=small_enough, **options)
 
 
 class _Classified:

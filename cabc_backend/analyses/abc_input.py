@@ -54,9 +54,7 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
         raise InputError(f"No row has a number in {value_name(settings)!r}; choose another column.")
     with np.errstate(over="ignore"):
         if np.isinf(2 * np.nansum(np.abs(values))):
-            raise InputError(
-                f"The values of {value_name(settings)!r} are too large to add up; scale them down."
-            )
+            raise InputError(f"The values of {value_name(settings)!r} are too large to add up; scale them down.")
 
     groups, group_names = np.zeros(len(values), dtype=np.int64), None
     if settings.group is not None:

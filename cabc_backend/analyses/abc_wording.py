@@ -73,9 +73,7 @@ def warnings(items: Items, summary: dict[str, Any], output: pa.Schema, settings:
             "Their sum is listed without a class and left out of the total."
         )
     added = item_columns(settings)
-    renamed = [
-        new for field, new in zip(added, output.names[-len(added) :], strict=True) if new != field.name
-    ]
+    renamed = [new for field, new in zip(added, output.names[-len(added) :], strict=True) if new != field.name]
     if renamed:
         found.append(
             f"The table already has columns with some of the result's names; they are unchanged, and the new "

@@ -39,9 +39,7 @@ def run_cabc(
     """Select a panel by recursive cABC analysis and validate the selection. The arguments are `run_rce_ife`'s."""
     if settings.validation == "auto":
         settings = replace(settings, validation="holdout" if settings.protocol == "published" else "nested")
-    with selection_run(
-        table, settings, row_ids, progress, scheduler, understood, settings.text_features
-    ) as run:
+    with selection_run(table, settings, row_ids, progress, scheduler, understood, settings.text_features) as run:
         kept = run.dataset.always_kept(settings.always_keep)
         in_folds = RecursiveCABC(settings, kept)
         procedure = replace(in_folds, always_judge=True)
@@ -56,13 +54,9 @@ def run_cabc(
         fixed = settings.n_features_to_select
         warnings = []
         if len(choice.levels) == 1 and not (choice.levels[0].importance > 0).any():
-            warnings.append(
-                "No feature has a positive importance, so there is no set A and none was preferred by it."
-            )
+            warnings.append("No feature has a positive importance, so there is no set A and none was preferred by it.")
         if fixed is not None and fixed < len(kept):
-            warnings.append(
-                f"The panel has more than {fixed:,} features because {len(kept):,} are always kept."
-            )
+            warnings.append(f"The panel has more than {fixed:,} features because {len(kept):,} are always kept.")
         own = Particulars(
             features={"depth": depth, "importance": importance},
             tables={
@@ -72,9 +66,7 @@ def run_cabc(
             resampled=resampled,
             method=_method(settings, choice),
             warnings=warnings,
-            summary={
-                "stop_rules": list(choice.rules[choice.chosen]) if fixed is None else ["fixed panel size"]
-            },
+            summary={"stop_rules": list(choice.rules[choice.chosen]) if fixed is None else ["fixed panel size"]},
         )
         return run.result("select", CABC, choice, own)
 
@@ -91,9 +83,7 @@ def _level_table(run: SelectionRun, procedure: RecursiveCABC, choice: CABCChoice
         for metric, by_level in figures.items():
             selected, row[f"unselected_{metric}"], row[f"permuted_{metric}"] = by_level[number]
             row |= with_interval(metric, selected)
-        rows.append(
-            row | {"stop_rules": "; ".join(choice.rules[number]) or None, "chosen": number == choice.chosen}
-        )
+        rows.append(row | {"stop_rules": "; ".join(choice.rules[number]) or None, "chosen": number == choice.chosen})
     return table_of_rows(CABC["performance"], rows)
 
 
@@ -129,9 +119,7 @@ def _method(settings: CABCSettings, choice: CABCChoice) -> str:
             "selection in a ridge regression"
         )
     sizes = " → ".join(f"{len(level.features):,}" for level in choice.levels)
-    first = (
-        " The table was small or uniform from the start, so the first step removed only negligible features."
-    )
+    first = " The table was small or uniform from the start, so the first step removed only negligible features."
     ending = f"The panel is the {counted(choice.n_selected, 'feature')} that stayed longest."
     if settings.n_features_to_select is None:
         rules = ", ".join(choice.rules[choice.chosen])

@@ -32,20 +32,17 @@ def run_cluster_scorer(
         names = run.dataset.names
         given = None if groups is None else match_groups(groups, names)
         procedure = ClusterScorer(settings, given and given.members)
-        choice = run.select_and_validate(
-            procedure, replace(procedure, settings=replace(settings, repetitions=0))
-        )
+        choice = run.select_and_validate(procedure, replace(procedure, settings=replace(settings, repetitions=0)))
 
         n_scored, n_kept = len(choice.clusters.numbers), settings.n_clusters_to_keep
         warnings = [] if given is None else list(given.warnings)
         if given is None and settings.n_clusters > len(names):
             warnings.append(
-                f"There are fewer features than the {settings.n_clusters:,} clusters asked for, so there are {n_scored:,}."
+                f"There are fewer features than the {settings.n_clusters:,} clusters asked for, "
+                f"so there are {n_scored:,}."
             )
         if n_kept > n_scored:
-            warnings.append(
-                f"There are {n_scored:,} clusters, fewer than the {n_kept:,} to keep; all are kept."
-            )
+            warnings.append(f"There are {n_scored:,} clusters, fewer than the {n_kept:,} to keep; all are kept.")
         method = (
             f"Groups of features were scored ({settings.protocol} protocol). "
             f"{describe_step(procedure.recipe, settings.drop_fraction)} "
@@ -65,8 +62,7 @@ def run_cluster_scorer(
         tested = [evaluation.tested for evaluation in choice.evaluations]
         own = Particulars(
             features={"cluster": best_cluster},
-            tables=performance_tables(CLUSTER_SCORER, choice.levels, min(n_kept, choice.levels[-1]), tested)
-            | tables,
+            tables=performance_tables(CLUSTER_SCORER, choice.levels, min(n_kept, choice.levels[-1]), tested) | tables,
             resampled=[evaluation.panel for evaluation in choice.evaluations],
             method=method,
             warnings=warnings,
@@ -81,9 +77,7 @@ def cluster_tables(
     clusters, schema = choice.clusters, CLUSTER_SCORER["clusters"]
     ranks, sizes = np.arange(1, len(clusters.numbers) + 1), [len(members) for members in clusters.members]
     labels = (
-        [f"cluster {rank}" for rank in ranks]
-        if given is None
-        else [given.names[number] for number in clusters.numbers]
+        [f"cluster {rank}" for rank in ranks] if given is None else [given.names[number] for number in clusters.numbers]
     )
     scored = {
         "cluster": labels,

@@ -59,13 +59,9 @@ def describe_step(recipe: Recipe, drop_fraction: float) -> str:
         "k-means": "by k-means on standardised values",
         "hierarchical": "by average linkage on correlation",
     }
-    learner = (
-        f"random forests of {settings.n_trees:,} trees" if settings.learner == "forest" else "linear SVMs"
-    )
+    learner = f"random forests of {settings.n_trees:,} trees" if settings.learner == "forest" else "linear SVMs"
     weights = settings.score_weights
-    score = " + ".join(
-        f"{weight:.2g} × " * (len(weights) > 1) + METRICS[name] for name, weight in weights.items()
-    )
+    score = " + ".join(f"{weight:.2g} × " * (len(weights) > 1) + METRICS[name] for name, weight in weights.items())
     text += (
         f". Features were grouped {grouping[settings.clustering] if recipe.groups is None else 'as given'}, and "
         f"each group was scored by the mean {score} of {learner} over {settings.scoring_splits:,} stratified "

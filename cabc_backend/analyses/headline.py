@@ -45,9 +45,7 @@ def tables(
                         "false_positive_rate": false,
                         "true_positive_rate": true,
                     }
-                    for false, true in zip(
-                        [0.0, *ROC_GRID], [0.0, *performance.roc(model, label)], strict=True
-                    )
+                    for false, true in zip([0.0, *ROC_GRID], [0.0, *performance.roc(model, label)], strict=True)
                 ]
     return {
         "validation": table_of_rows(schemas["validation"], rows),
@@ -92,11 +90,7 @@ def method(validation: Validation | None, settings: SelectionSettings) -> str:
         "the whole selection was run again on the training samples alone, and a class-balanced model of its "
         "panel was tested on the others. Intervals rest on the number of subjects"
     )
-    text += (
-        " and allow for the variance that cross-validation and selection add."
-        if len(validation.pairs) > 1
-        else "."
-    )
+    text += " and allow for the variance that cross-validation and selection add." if len(validation.pairs) > 1 else "."
     if settings.subject is not None:
         text += f" All splits kept the rows of each '{settings.subject}' together."
     if settings.permutations:

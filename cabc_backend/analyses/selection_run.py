@@ -73,14 +73,10 @@ class SelectionRun:
         per_row = (1 - 2 * CLOSING_SHARE) / (selecting + validating)
         choice = select(procedure, samples, seed, self.runner, selecting * per_row)
         if pairs:
-            self.validation = validate(
-                in_folds, samples, sites, settings, seed, self.runner, validating * per_row
-            )
+            self.validation = validate(in_folds, samples, sites, settings, seed, self.runner, validating * per_row)
         return choice
 
-    def result(
-        self, analysis: str, schemas: Mapping[str, pa.Schema], choice: Choice, own: Particulars
-    ) -> Result:
+    def result(self, analysis: str, schemas: Mapping[str, pa.Schema], choice: Choice, own: Particulars) -> Result:
         """Describe the panel and put everything together."""
         dataset, settings, panel = self.dataset, self.settings, panel_of(choice)
         names = pa.array(dataset.names, pa.string())
@@ -176,15 +172,13 @@ def _describe_samples(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _feature_table(
-    schema: pa.Schema, choice: Choice, candidates: dict[str, Any], fates: dict[str, str]
-) -> pa.Table:
+def _feature_table(schema: pa.Schema, choice: Choice, candidates: dict[str, Any], fates: dict[str, str]) -> pa.Table:
     """The candidates from best to worst, then the other columns."""
     ranks = np.empty(len(choice.ranking), np.int32)
     ranks[choice.ranking] = np.arange(1, len(ranks) + 1)
     selected = ranks <= choice.n_selected
     status = pa.array(["not selected", "selected"]).take(selected.astype(np.int8))
     ranked = table_of(schema, {**candidates, "rank": ranks, "selected": selected, "status": status})
-    others = dict.fromkeys(schema.names, [None] * len(fates))
+    others: dict[str, Any] = dict.fromkeys(schema.names, [None] * len(fates))
     others |= {"feature": list(fates), "selected": [False] * len(fates), "status": list(fates.values())}
     return pa.concat_tables([ranked.take(choice.ranking), table_of(schema, others)]).combine_chunks()

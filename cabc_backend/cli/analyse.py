@@ -62,9 +62,7 @@ def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> 
     table = loaded.table
     bar.warn(loaded.warnings)
     if settings.value is None:
-        raise InputError(
-            f"Name the column to classify with --value; there are {listed(table.schema.names, 12)}."
-        )
+        raise InputError(f"Name the column to classify with --value; there are {listed(table.schema.names, 12)}.")
     if job.files.format == "xlsx" and settings.item is None:
         check_workbook({"items": table})
     bar.say(f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}")
@@ -72,15 +70,11 @@ def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> 
     return _function(job)(table, settings, row_ids=row_ids, progress=bar)
 
 
-def _select(
-    job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar, scheduler: str | None
-) -> Result:
+def _select(job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar, scheduler: str | None) -> Result:
     files = job.files
     assert isinstance(files, StudyFileSettings)
     layout = {"features_in_rows": files.features_in_rows, "samples_sheet": files.samples_sheet}
-    study = read_study(
-        path, _request(job, settings.target, settings.subject, settings.site, **layout), job.samples
-    )
+    study = read_study(path, _request(job, settings.target, settings.subject, settings.site, **layout), job.samples)
     bar.warn(study.warnings)
     settings = _settings_for(study, settings, files.annotation_features)
     bar.warn(_labels_read_as_missing(study.table, str(settings.target)))
@@ -105,17 +99,13 @@ def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, .
     """The settings with their lists taken apart, and with the annotations that nobody asked for excluded."""
     index = NameIndex(study.table.schema.names)
     target = _target(study, settings.target, index)
-    labels = (
-        pc.unique(study.table[target]).to_pylist() if any("," in name for name in settings.classes) else []
-    )
+    labels = pc.unique(study.table[target]).to_pylist() if any("," in name for name in settings.classes) else []
     lists = {
         name: _split(getattr(settings, name), index)
         for name, spec in settings.specs().items()
         if spec.kind == "columns"
     }
-    wanted = [
-        find_column(study.annotations or index.names, name, "annotation") for name in _split(asked, index)
-    ]
+    wanted = [find_column(study.annotations or index.names, name, "annotation") for name in _split(asked, index)]
     roles = filter(None, [target, settings.subject, settings.site, *lists.get("always_keep", ())])
     used = {index.get(name) for name in [*roles, *wanted, *lists["exclude"]]}
     lists["exclude"] += tuple(name for name in study.annotations if index.get(name) not in used)

@@ -15,9 +15,7 @@ from cabc_backend.files.writers import write_csv
 from cabc_backend.settings.analyses import RCEIFESettings
 
 # A schedule for 30 features, and few repetitions for a short wait.
-_SETTINGS = RCEIFESettings(
-    target="diagnosis", cluster_counts=(10, 5, 2, 1), repetitions=20, validation_repetitions=5
-)
+_SETTINGS = RCEIFESettings(target="diagnosis", cluster_counts=(10, 5, 2, 1), repetitions=20, validation_repetitions=5)
 
 
 def run_demo(out: Path) -> None:
@@ -32,12 +30,8 @@ def run_demo(out: Path) -> None:
             out.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
     except OSError as error:
-        raise InputError(
-            f"The demo cannot write to {out} ({error.strerror}); choose another --out."
-        ) from None
-    run_job(
-        Job("rce-ife", _SETTINGS, StudyFileSettings(), (path,)), out, overwrite=ran_before, scheduler=None
-    )
+        raise InputError(f"The demo cannot write to {out} ({error.strerror}); choose another --out.") from None
+    run_job(Job("rce-ife", _SETTINGS, StudyFileSettings(), (path,)), out, overwrite=ran_before, scheduler=None)
 
 
 def _as_csv() -> bytes:

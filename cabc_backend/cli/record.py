@@ -69,9 +69,7 @@ def recorded_job(path: Path, moved_to: Path | None, accept_changes: bool) -> tup
             )
             before = dict(record["versions"])
         except (json.JSONDecodeError, LookupError, TypeError):
-            raise InputError(
-                "this is no run.json as this version of cabc writes it; name one that is."
-            ) from None
+            raise InputError("this is no run.json as this version of cabc writes it; name one that is.") from None
 
     warnings = []
     for file, digest in recorded.items():

@@ -17,8 +17,7 @@ _EXTRA = "run `pip install -e '.[knime]'` in the clone"
 @click.option(
     "--knime",
     type=click.Path(exists=True, path_type=Path),
-    help="KNIME's installation folder or its knime.ini. Only with this option is knime.ini changed; "
-    "a backup is kept.",
+    help="KNIME's installation folder or its knime.ini. Only with this option is knime.ini changed; a backup is kept.",
 )
 @click.option(
     "--clone",
@@ -99,9 +98,7 @@ def _config_with(root: Path, config: Path) -> str:
     except yaml.YAMLError:
         entries = None
     if not isinstance(entries, dict):
-        raise click.ClickException(
-            f"{config} is no list of KNIME extensions; name another file with --config."
-        )
+        raise click.ClickException(f"{config} is no list of KNIME extensions; name another file with --config.")
     # sys.executable is not resolved: a virtual environment's python is a link to one without the packages.
     conda = (Path(sys.prefix) / "conda-meta").is_dir()
     python = {"conda_env_path": sys.prefix} if conda else {"python_executable": sys.executable}

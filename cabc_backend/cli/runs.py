@@ -32,9 +32,7 @@ _STEMS = {
 }
 
 
-def run_job(
-    job: Job, out: Path, overwrite: bool, scheduler: str | None, warnings: Sequence[str] = ()
-) -> None:
+def run_job(job: Job, out: Path, overwrite: bool, scheduler: str | None, warnings: Sequence[str] = ()) -> None:
     """Analyse each table and write its results. With several, one that fails does not stop the others."""
     planned = [*table_files(_STEMS[job.analysis], job.files.format), _REPORT, RECORD]
     folders = _folder_names(job.tables)

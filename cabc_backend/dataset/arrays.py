@@ -39,9 +39,7 @@ def read_arrays(
     check_table(n_rows, n_columns)
     names = column_names(X)
     refuse_repeats(names)
-    settings = TableSettings(
-        target="y", subject=None if groups is None else "groups", positive_class=positive_class
-    )
+    settings = TableSettings(target="y", subject=None if groups is None else "groups", positive_class=positive_class)
     labels = read_labels(_per_row(y, "y", n_rows), settings)
     subjects = None
     if groups is not None:
@@ -98,7 +96,5 @@ def _as_text(values: Any) -> pa.Array:
 def _per_row(values: Any, name: str, n_rows: int) -> pa.ChunkedArray:
     array = np.asarray(values)
     if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise InputError(
-            f"{name} has the shape {array.shape}; give one value for each of the {n_rows:,} rows."
-        )
+        raise InputError(f"{name} has the shape {array.shape}; give one value for each of the {n_rows:,} rows.")
     return pa.chunked_array([_as_text(array.ravel()) if array.dtype == object else pa.array(array.ravel())])

@@ -59,9 +59,7 @@ def assemble(
 
     twins = checks.twin_rows(matrix.values, tick)
     if subjects is None:
-        advice = (
-            "Copies with the same class count as one subject, so that no model is tested on its own rows."
-        )
+        advice = "Copies with the same class count as one subject, so that no model is tested on its own rows."
         copies = checks.twin_warning(twins, units, rows, advice)
         site = 0 if sites is None else sites
         units = by_first_appearance((twins.astype(np.int64) * n_classes + y) * len(rows) + site)
@@ -101,12 +99,8 @@ def assemble(
 
 
 def _repeated_ids(columns: Columns, fates: dict[str, str], rows: np.ndarray) -> list[str]:
-    ids = {
-        name for name, fate in fates.items() if fate == IDENTIFIER or (fate == EXCLUDED and is_id_name(name))
-    }
-    positions = [
-        at for at, name in enumerate(columns.names) if name in ids and columns.kinds[at] in (NUMBER, TEXT)
-    ]
+    ids = {name for name, fate in fates.items() if fate == IDENTIFIER or (fate == EXCLUDED and is_id_name(name))}
+    positions = [at for at, name in enumerate(columns.names) if name in ids and columns.kinds[at] in (NUMBER, TEXT)]
     warnings = []
     for position in sorted(positions, key=columns.names.__getitem__)[:_MOST_IDS]:
         name = columns.names[position]
@@ -117,8 +111,7 @@ def _repeated_ids(columns: Columns, fates: dict[str, str], rows: np.ndarray) -> 
 
 def _no_feature(fates: dict[str, str]) -> InputError:
     reasons = [
-        f"{fate}: {listed([name for name in fates if fates[name] == fate], 3)}"
-        for fate in Counter(fates.values())
+        f"{fate}: {listed([name for name in fates if fates[name] == fate], 3)}" for fate in Counter(fates.values())
     ]
     return InputError(
         f"No column can serve as a feature ({'; '.join(reasons) or 'there is only the class column'}); "

@@ -135,9 +135,7 @@ def read_words(column: pa.ChunkedArray, name: str) -> tuple[list[str], np.ndarra
             f"The column {name!r} has the type {column.type}; convert it to text or whole numbers."
         ) from None
     words = pc.unique(cells).drop_null()
-    words = words.filter(
-        pc.invert(pc.match_substring_regex(pc.utf8_trim_whitespace(words), _MISSING_PATTERN))
-    )
+    words = words.filter(pc.invert(pc.match_substring_regex(pc.utf8_trim_whitespace(words), _MISSING_PATTERN)))
     return words.to_pylist(), pc.index_in(cells, words).fill_null(-1).to_numpy()
 
 

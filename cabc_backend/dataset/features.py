@@ -90,12 +90,8 @@ class FeatureReader:
         levels = np.empty(codes.shape)
         np.put_along_axis(levels, order, np.where(present, new.cumsum(axis=1), np.nan), axis=1)
         # Many values that each keep to one class, over enough repeats to rule out chance, are subjects.
-        one_class_each = levels_and_purity(levels, self._labels.y)[1] & (
-            n_present - n_levels >= _FEWEST_REPEATS
-        )
-        like_subjects = (n_levels >= _FEWEST_SUBJECTS) & (
-            one_class_each | (share(texts.matches(_SUBJECT)) == 1)
-        )
+        one_class_each = levels_and_purity(levels, self._labels.y)[1] & (n_present - n_levels >= _FEWEST_REPEATS)
+        like_subjects = (n_levels >= _FEWEST_SUBJECTS) & (one_class_each | (share(texts.matches(_SUBJECT)) == 1))
         hardly_repeats = n_levels > np.maximum(2, n_present / 2)
         fates = np.select(
             [
@@ -136,9 +132,7 @@ def _is_numeric_id(name: str, values: np.ndarray) -> bool:
 
 def _not_a_number(texts: Texts, codes: np.ndarray, name: str, rows: np.ndarray, n_columns: int) -> InputError:
     places = np.flatnonzero((codes >= 0) & np.isnan(texts.numbers[codes]))
-    place = places[
-        texts.matches(_WITH_COMMA)[codes[places]].argmin()
-    ]  # a word is a likelier cause than a comma
+    place = places[texts.matches(_WITH_COMMA)[codes[places]].argmin()]  # a word is a likelier cause than a comma
     mend = (
         "write numbers with a decimal point and no commas"
         if texts.matches(_WITH_COMMA)[codes[place]]

@@ -51,8 +51,7 @@ def match_groups(groups: pa.Table, names: list[str]) -> Groups:
     group_names = sorted(wanted)
     members = [sorted({found[name] for name in wanted[group] if name in found}) for group in group_names]
     n_listed = [
-        len(known) + len(wanted[group].difference(found))
-        for group, known in zip(group_names, members, strict=True)
+        len(known) + len(wanted[group].difference(found)) for group, known in zip(group_names, members, strict=True)
     ]
     warnings = []
     if unknown:
@@ -61,17 +60,13 @@ def match_groups(groups: pa.Table, names: list[str]) -> Groups:
             f"candidates. Not found: {listed(unknown)}."
         )
     if empty := [group for group, known in zip(group_names, members, strict=True) if not known]:
-        warnings.append(
-            f"Left out {counted(len(empty), 'group')} with no member in the table: {listed(empty)}."
-        )
+        warnings.append(f"Left out {counted(len(empty), 'group')} with no member in the table: {listed(empty)}.")
     if n_ungrouped:
         warnings.append(f"Left out {counted(n_ungrouped, 'row')} of the group table with no group name.")
     return Groups(group_names, [np.array(known, np.intp) for known in members], n_listed, warnings)
 
 
-def group_pairs(
-    table: pa.Table, names: list[str], *, group: str | None = None, feature: str | None = None
-) -> pa.Table:
+def group_pairs(table: pa.Table, names: list[str], *, group: str | None = None, feature: str | None = None) -> pa.Table:
     """The columns "group" and "feature" of a table that may have other names for them, and more columns.
 
     Unless it is given, the feature column is the one with the most values among the data's columns `names`.

@@ -60,9 +60,7 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings) -> Labels:
             warnings.append("The positive class has no effect, because there are more than two classes.")
     else:
         names = [folded(labels[group]) for group in chosen]
-        positive = min(
-            (1, 0), key=lambda i: (names[i] not in _POSITIVE, names[i] in _NEGATIVE, sizes[chosen[i]])
-        )
+        positive = min((1, 0), key=lambda i: (names[i] not in _POSITIVE, names[i] in _NEGATIVE, sizes[chosen[i]]))
     if len(chosen) == 2 and positive == 0:
         chosen.reverse()
 

@@ -68,9 +68,7 @@ def samples_in_rows(features_in_rows: pa.Table, *, names_from: str | None = None
             columns[row] = pa.array(words, pa.string())
     names = [name or f"feature {row}" for row, name in enumerate(read_names(table.column(names_at)), 1)]
     *names, id_name = distinct([*names, "sample"])
-    return pa.table(
-        [pa.array([headers[position] for position in samples]), *columns], names=[id_name, *names]
-    )
+    return pa.table([pa.array([headers[position] for position in samples]), *columns], names=[id_name, *names])
 
 
 def join_samples(
@@ -125,9 +123,7 @@ def join_samples(
             f"table lacks: {listed(lacking, 10)}."
         )
     if unused := [name for name in sample_ids if name and name not in used]:
-        warnings.append(
-            f"The data lacks {counted(len(unused), 'id')} of the sample table: {listed(unused, 10)}."
-        )
+        warnings.append(f"The data lacks {counted(len(unused), 'id')} of the sample table: {listed(unused, 10)}.")
 
     order = [left_at, *range(left_at), *range(left_at + 1, len(names))]
     others = [at for at, name in enumerate(sample_names) if at != right_at and name != ROW_ID]
@@ -153,17 +149,11 @@ def _id_columns(table: pa.Table, names: list[str], given: str | None) -> dict[in
             if kind == TEXT or (kind == NUMBER and (at == 0 or is_id_name(name)))
         ]
         positions.sort(key=lambda at: at > 0 and not is_id_name(names[at]))
-    columns = {
-        at: read_names(table.column(at)) for at in positions[:_MOST_ID_COLUMNS] if kinds[at] in (TEXT, NUMBER)
-    }
+    columns = {at: read_names(table.column(at)) for at in positions[:_MOST_ID_COLUMNS] if kinds[at] in (TEXT, NUMBER)}
     if not columns:
-        raise InputError(
-            f"The table with {listed(names, 3)} has no sample ids; put them in its first column."
-        )
+        raise InputError(f"The table with {listed(names, 3)} has no sample ids; put them in its first column.")
     # Row numbers match any other table's, whatever the order of the samples.
-    counters = [
-        at for at, ids in columns.items() if is_row_number_name(names[at]) and "".join(ids).isdecimal()
-    ]
+    counters = [at for at, ids in columns.items() if is_row_number_name(names[at]) and "".join(ids).isdecimal()]
     others = {at: ids for at, ids in columns.items() if at not in counters}
     return others if any(len(set(ids)) == len(ids) for ids in others.values()) else columns
 

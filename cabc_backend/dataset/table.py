@@ -61,11 +61,7 @@ def read_dataset(
     labels = read_labels(table.column(index.find(target, "class")), settings)
 
     def units(name: str | None, role: str) -> np.ndarray | None:
-        return (
-            None
-            if name is None
-            else read_units(table.column(index.find(name, role)), name, role, labels.rows)
-        )
+        return None if name is None else read_units(table.column(index.find(name, role)), name, role, labels.rows)
 
     subjects, sites = units(settings.subject, "subject"), units(settings.site, "site")
     if sites is not None and not sites.any():

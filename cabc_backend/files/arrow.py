@@ -34,9 +34,7 @@ def read_parquet(path: Path, request: Request) -> Loaded:
     return Loaded(table, features_in_rows=request.features_in_rows)
 
 
-def _read_runs(
-    source: pa.NativeFile, request: Request
-) -> tuple[list[str], list[tuple[pa.ChunkedArray, int]]]:
+def _read_runs(source: pa.NativeFile, request: Request) -> tuple[list[str], list[tuple[pa.ChunkedArray, int]]]:
     """The column names, and the columns: each array holds the given number of them, end to end."""
     reader = pq.ParquetReader()
     reader.open(source, thrift_string_size_limit=_NO_LIMIT, thrift_container_size_limit=_NO_LIMIT)
@@ -73,9 +71,7 @@ def read_arrow(path: Path, request: Request) -> Loaded:
         table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(source).read_all()
         request.check(table.num_rows, table.num_columns)
         table.validate(full=True)
-    return Loaded(
-        table.rename_columns(distinct(table.schema.names)), features_in_rows=request.features_in_rows
-    )
+    return Loaded(table.rename_columns(distinct(table.schema.names)), features_in_rows=request.features_in_rows)
 
 
 @contextmanager

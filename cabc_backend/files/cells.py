@@ -44,9 +44,7 @@ def table_of_rows(header: list[str], body: Grid, request: Request) -> Loaded:
         warnings.append(f"Left out row {body.numbers[-1]:,}, which holds the totals of the rows above it.")
     if n_worded:  # rows of class labels above the features
         tops = typed_columns(worded, names, list(range(len(names))), None)
-        columns = [
-            pa.chunked_array([top, rest.cast(top.type)]) for top, rest in zip(tops, columns, strict=True)
-        ]
+        columns = [pa.chunked_array([top, rest.cast(top.type)]) for top, rest in zip(tops, columns, strict=True)]
     table = pa.Table.from_arrays(columns, names=names)
     return Loaded(table, features_in_rows=request.features_in_rows, warnings=warnings)
 
@@ -63,11 +61,7 @@ def _text_columns(body: Grid, names: list[str], request: Request) -> list[int]:
     ids = [at for at, name in enumerate(names) if is_id_name(name)]
     if request.measured:
         ids = [*{0, *ids}.difference(map(index.get, request.measured))]
-    return (
-        given
-        + labels
-        + [at for at in ids if not matches(body.columns(np.array([at])), f"({INTEGER})?").all()]
-    )
+    return given + labels + [at for at in ids if not matches(body.columns(np.array([at])), f"({INTEGER})?").all()]
 
 
 def _count_worded_rows(body: Grid, width: int, as_text: list[int]) -> int:

@@ -67,9 +67,7 @@ def _fitting(body: Grid, indices: np.ndarray, pattern: str) -> np.ndarray:
     return indices
 
 
-def _by_decimal_mark(
-    body: Grid, names: list[str], indices: np.ndarray, decimal: str | None
-) -> dict[str, np.ndarray]:
+def _by_decimal_mark(body: Grid, names: list[str], indices: np.ndarray, decimal: str | None) -> dict[str, np.ndarray]:
     """The columns of numbers under their decimal mark. A value such as 1.234 or 1,234 fits both marks."""
     if decimal is not None:
         mark = DECIMAL_MARKS[decimal]

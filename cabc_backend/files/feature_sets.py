@@ -48,11 +48,7 @@ def _gmt(text: str) -> pa.Table:
 def _with_first_pair(table: pa.Table, names: list[str]) -> pa.Table:
     """In a list without a header, the first pair has been taken for one; its feature gives that away."""
     header = table.schema.names
-    if (
-        set(header).isdisjoint(names)
-        or any(map(is_id_name, header))
-        or set(table.schema.types) != {pa.string()}
-    ):
+    if set(header).isdisjoint(names) or any(map(is_id_name, header)) or set(table.schema.types) != {pa.string()}:
         return table
     rows = pa.concat_tables([pa.table([[cell] for cell in header], schema=table.schema), table])
     return rows.rename_columns([str(at) for at in range(len(header))])

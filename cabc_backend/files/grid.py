@@ -117,9 +117,7 @@ def _split(text: str, separator: str) -> Grid | None:
             quoted = cells.filter(is_quoted)
             if not matches(quoted, '"[^"]*"').all():
                 return None
-            cells = pc.replace_with_mask(
-                cells, is_quoted, pc.utf8_trim_whitespace(pc.ascii_trim(quoted, '"'))
-            )
+            cells = pc.replace_with_mask(cells, is_quoted, pc.utf8_trim_whitespace(pc.ascii_trim(quoted, '"')))
         blocks.append(cells)
         widths.append(rows.value_lengths().to_numpy())
         start = end + 1
@@ -159,11 +157,7 @@ def _find_separator(text: str) -> str:
         return max((len(list(run)) for count, run in groupby(counts) if count), default=0)
 
     counts = {separator: [line.count(separator) for line in lines] for separator in _SEPARATORS}
-    if (
-        lines
-        and "," not in lines[0]
-        and all(re.fullmatch(r"\s*[-+−]?[\d.]*,?[\d.]*\s*", line) for line in lines[1:])
-    ):
+    if lines and "," not in lines[0] and all(re.fullmatch(r"\s*[-+−]?[\d.]*,?[\d.]*\s*", line) for line in lines[1:]):
         del counts[","]  # one column of numbers with commas in them
     best = max(counts, key=lambda separator: longest_run(counts[separator]))
     if longest_run(counts[best]):

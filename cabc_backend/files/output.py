@@ -44,9 +44,7 @@ class OutputFolder:
             self._stale = _listed_files(path)
             for file in inputs:
                 if file.exists() and any(file.samefile(path / name) for name in self._stale):
-                    raise InputError(
-                        f"The input {file} is one of the results in {path}; choose another --out."
-                    )
+                    raise InputError(f"The input {file} is one of the results in {path}; choose another --out.")
             if self._stale and not overwrite:
                 raise InputError(
                     f"{path} holds the results of an earlier run; choose another --out, or add --overwrite."
@@ -135,9 +133,7 @@ def _listed_files(folder: Path) -> set[str]:
     except (FileNotFoundError, IsADirectoryError, ValueError, KeyError, TypeError):
         return set()
     inside = folder.resolve()
-    return {
-        name for name in names if (folder / name).is_file() and inside in (folder / name).resolve().parents
-    }
+    return {name for name in names if (folder / name).is_file() and inside in (folder / name).resolve().parents}
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

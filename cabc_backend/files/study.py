@@ -76,16 +76,12 @@ def _check_names_come_first(table: pa.Table) -> None:
     tops = (pa.array(map(str, table[name].slice(0, 100).to_pylist()), pa.string()) for name in ends)
     first, last = (matches(top, f"{NUMBER}|{MISSING}") for top in tops)
     if first.all() and 2 * last.sum() < len(last):
-        raise InputError(
-            f"The features could be named by {ends[0]!r} or by {ends[1]!r}; choose one with --id-column."
-        )
+        raise InputError(f"The features could be named by {ends[0]!r} or by {ends[1]!r}; choose one with --id-column.")
 
 
 def _read_samples(path: Path, request: Request) -> Loaded | list[str]:
     """A sample table, or a CLS file's labels."""
-    request = replace(
-        request, features_in_rows=False, id_column=None, sheet=request.samples_sheet, header_row=None
-    )
+    request = replace(request, features_in_rows=False, id_column=None, sheet=request.samples_sheet, header_row=None)
     with reading(path):
         content = table_or_text(path, request)
         if isinstance(content, Loaded):

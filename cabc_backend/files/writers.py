@@ -42,9 +42,7 @@ def check_sheet(stem: str, n_rows: int, n_columns: int = 1) -> None:
     """Refuse a table that does not fit on a worksheet."""
     for count, most, what in ((n_rows, _MOST_ROWS, "rows"), (n_columns, _MOST_COLUMNS, "columns")):
         if count > most:
-            raise InputError(
-                f"The table {stem!r} has {count:,} {what} and a worksheet holds {most:,}; {_OTHER_FORMAT}"
-            )
+            raise InputError(f"The table {stem!r} has {count:,} {what} and a worksheet holds {most:,}; {_OTHER_FORMAT}")
 
 
 def check_workbook(tables: dict[str, pa.Table]) -> None:

@@ -102,16 +102,15 @@ def forest_permutation_importance(
         donors = np.random.default_rng(split.seeds[0]).permuted(np.tile(rows, (n_shuffles, 1)), axis=1)
         donors = np.ascontiguousarray(donors)
         used = slice(forest.n_splits)
-        pairs = np.unique(
-            forest.trees.feature[used].astype(np.int64) * forest.n_trees + forest.trees.tree[used]
-        )
+        pairs = np.unique(forest.trees.feature[used].astype(np.int64) * forest.n_trees + forest.trees.tree[used])
         features, starts = np.unique(pairs // forest.n_trees, return_index=True)
         users, starts = pairs % forest.n_trees, np.append(starts, len(pairs))
         weights, importance = _class_weights(matrix, split), np.zeros(len(columns))
         for first, last in portions(np.diff(starts) * donors.size * 10):
             pause()
             forest_drop(
-                forest, matrix, rows, weights, votes, donors, users, starts[first:], features[first:last], importance, changed
+                forest, matrix, rows, weights, votes, donors,
+                users, starts[first:], features[first:last], importance, changed,
             )  # fmt: skip
         total += importance
     return total / len(splits.seeds)
@@ -146,9 +145,7 @@ def _run(
 ) -> tuple[_Output, Trees, tuple[int, int]]:
     n_rows, widths = int(splits.train.sizes().max()), groups.sizes()
     n_trees, widest = options.n_trees, int(widths.max())
-    at_once = (
-        n_trees if keep_trees else min(n_trees, max(1, _ROWS_AT_ONCE // (1 << (n_rows - 1).bit_length())))
-    )
+    at_once = n_trees if keep_trees else min(n_trees, max(1, _ROWS_AT_ONCE // (1 << (n_rows - 1).bit_length())))
     plan = _Plan(
         tries=np.maximum(1, (widths**options.feature_power + 1e-9).astype(np.int64)),
         max_depth=options.max_depth,
@@ -210,9 +207,7 @@ def _fit_batch(
         test = splits.test.items[tested]
         for tree in range(first_tree, last_tree, plan.trees_at_once):
             n_trees = min(plan.trees_at_once, last_tree - tree)
-            draw_bags(
-                matrix.y, train, n_trees, plan.sampling, scramble(splits.seeds[split], 2 * tree), scratch
-            )
+            draw_bags(matrix.y, train, n_trees, plan.sampling, scramble(splits.seeds[split], 2 * tree), scratch)
             seed = scramble(splits.seeds[split], 2 * tree + 1)
             for group in range(first_group, last_group):
                 members = slice(groups.starts[group], groups.starts[group + 1])

@@ -47,9 +47,7 @@ def weight_of(entry: int) -> int:
 
 
 @step
-def draw_bags(
-    y: np.ndarray, rows: np.ndarray, n_trees: int, sampling: int, seed: int, scratch: Scratch
-) -> None:
+def draw_bags(y: np.ndarray, rows: np.ndarray, n_trees: int, sampling: int, seed: int, scratch: Scratch) -> None:
     """Put a bootstrap of `rows`, which are sorted by class, in `scratch.entries` for each tree.
 
     A BALANCED bootstrap draws as many rows from each class as the smallest one has.

@@ -54,9 +54,7 @@ def grow(
                 # As in scikit-learn, a node whose drawn features are all constant draws on until one is not.
                 feature = -1
                 if depth < uint64(max_depth):
-                    feature = _varying_feature(
-                        matrix, columns, start, stop, scramble(~seed, waiting), scratch
-                    )
+                    feature = _varying_feature(matrix, columns, start, stop, scramble(~seed, waiting), scratch)
                 if feature >= 0:
                     _open(node, start, stop, tree, depth, tail, trees, scratch)
                     queue[tail, FORCED] = feature + 1
@@ -76,18 +74,14 @@ def grow(
             trees.gain[split], trees.tree[split] = gain, tree
             child, deeper = uint64(n_trees + 2 * n_splits), depth + uint64(1)
             tail += _open(child, target, middle, tree, deeper, tail, trees, scratch)
-            tail += _open(
-                child + uint64(1), middle, target + stop - start, tree, deeper, tail, trees, scratch
-            )
+            tail += _open(child + uint64(1), middle, target + stop - start, tree, deeper, tail, trees, scratch)
             n_splits += 1
         head = last
     return n_splits, n_shares
 
 
 @inlined
-def _open(
-    node: int, start: int, stop: int, tree: int, depth: int, tail: int, trees: Trees, scratch: Scratch
-) -> int:
+def _open(node: int, start: int, stop: int, tree: int, depth: int, tail: int, trees: Trees, scratch: Scratch) -> int:
     """Make the node a pure leaf and also write it to the queue's tail; return 1 if it has to stay there.
 
     Doing both costs less than a branch that cannot be predicted. A node's entries are always in rising or
@@ -123,9 +117,7 @@ _FAR = np.array([0, np.inf], np.float32)  # moves the other side's values out of
 
 
 @step
-def _varying_feature(
-    matrix: Matrix, columns: np.ndarray, start: int, stop: int, seed: int, scratch: Scratch
-) -> int:
+def _varying_feature(matrix: Matrix, columns: np.ndarray, start: int, stop: int, seed: int, scratch: Scratch) -> int:
     """A random one of the features that are not constant in the node, or -1."""
     deck, entries = scratch.deck, scratch.entries
     for place in range(uint64(len(columns))):

@@ -62,9 +62,7 @@ def add_tree_drops(
 
 
 @inlined
-def _expected_vote(
-    forest: Forest, values: np.ndarray, link: int, row: int, label: int, room: np.ndarray
-) -> float:
+def _expected_vote(forest: Forest, values: np.ndarray, link: int, row: int, label: int, room: np.ndarray) -> float:
     """The mean vote for `label` below a split when the split's feature comes from a random row.
 
     Each path carries the interval of that feature's quantiles which leads along it.
@@ -85,7 +83,7 @@ def _expected_vote(
         if waiting == 0:
             return vote
         waiting -= 1
-        link, low, high = np.int32(room[waiting, 1]), room[waiting, 2], room[waiting, 3]
+        link, low, high = int(room[waiting, 1]), room[waiting, 2], room[waiting, 3]
 
 
 @kernel

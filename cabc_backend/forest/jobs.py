@@ -1,6 +1,7 @@
 """How a batch of fits is described: splits of the rows, and groups of columns."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ class Ragged(NamedTuple):
     def lists(self, items: np.ndarray | None = None) -> list[np.ndarray]:
         """The lists, or another array of the length of `items` cut in the same places."""
         items, starts = self.items if items is None else items, self.starts.tolist()
-        return [items[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+        return [items[start:stop] for start, stop in pairwise(starts)]
 
 
 class Splits(NamedTuple):
@@ -56,4 +57,4 @@ def portions(costs: np.ndarray) -> list[tuple[int, int]]:
         return [(0, len(costs))]
     call = np.cumsum(costs, dtype=np.float64) // _CYCLES_PER_CALL
     edges = [0, *(np.flatnonzero(np.diff(call)) + 1).tolist(), len(costs)]
-    return list(zip(edges, edges[1:], strict=False))
+    return list(pairwise(edges))

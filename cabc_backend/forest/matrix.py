@@ -35,9 +35,7 @@ class Matrix(NamedTuple):
     n_classes: int
 
 
-def build_matrix(
-    values: np.ndarray, y: np.ndarray, n_classes: int, pause: Callable[[], None] = lambda: None
-) -> Matrix:
+def build_matrix(values: np.ndarray, y: np.ndarray, n_classes: int, pause: Callable[[], None] = lambda: None) -> Matrix:
     """Prepare finite `values` of shape (n_features, n_rows) and class codes `y` for growing forests."""
     values = np.require(values, np.float32, ["C", "W"])
     y = np.require(y, np.int32, ["C", "W"])
@@ -51,9 +49,7 @@ def build_matrix(
 
 
 @kernel
-def _assign_slots(
-    values: np.ndarray, order: np.ndarray, y: np.ndarray, slots: np.ndarray, n_slots: np.ndarray
-) -> None:
+def _assign_slots(values: np.ndarray, order: np.ndarray, y: np.ndarray, slots: np.ndarray, n_slots: np.ndarray) -> None:
     n_features, n_rows = values.shape
     for feature in range(n_features):
         for by_quantile in range(2):

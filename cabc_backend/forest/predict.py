@@ -41,17 +41,13 @@ def leaf_of(forest: Forest, values: np.ndarray, link: int, row: int) -> int:
 
 
 @step
-def add_votes(
-    forest: Forest, values: np.ndarray, rows: np.ndarray, votes: np.ndarray, room: np.ndarray
-) -> None:
+def add_votes(forest: Forest, values: np.ndarray, rows: np.ndarray, votes: np.ndarray, room: np.ndarray) -> None:
     """Add each tree's class shares for `rows` to `votes`, of shape (n_rows, n_classes).
 
     Small forests are evaluated at every split, 16 rows at a time, where `room` has the vectors for it.
     """
     needed = len(forest.columns) + forest.n_shares + forest.n_splits + 1
-    if needed <= len(room) and len(forest.columns) <= forest.n_splits <= 600 * forest.n_trees // (
-        votes.shape[1] - 1
-    ):
+    if needed <= len(room) and len(forest.columns) <= forest.n_splits <= 600 * forest.n_trees // (votes.shape[1] - 1):
         _add_votes_in_lanes(forest, values, rows, votes, room)
         return
     for tree in range(forest.n_trees):

@@ -18,9 +18,7 @@ NODE, START, STOP, TREE, DEPTH, FORCED = range(6)
 
 
 @step
-def search(
-    matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: int, seed: int, scratch: Scratch
-) -> None:
+def search(matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: int, seed: int, scratch: Scratch) -> None:
     """Draw `tries` features for each node in `queue[first:last]`, and fill in scores, cuts and drawn."""
     queue, deck, drawn, entries, cells = (
         scratch.queue,
@@ -40,9 +38,7 @@ def search(
         done = uint64(0)
         while done < uint64(tries):
             # Three features share one pass over the rows where they can.
-            width = uint64(
-                3 if done + uint64(3) <= uint64(tries) and lane + uint64(3) <= uint64(LANES) else 1
-            )
+            width = uint64(3 if done + uint64(3) <= uint64(tries) and lane + uint64(3) <= uint64(LANES) else 1)
             for offset in range(width):
                 keep_rolled()
                 place = done + offset
@@ -130,9 +126,7 @@ def _weigh_many_classes(scratch: Scratch, n_slots: int, n_classes: int, block: i
             count = count + load(table, slot * n_classes + label)
         left, squares = to_float(count), to_float(zero)
         for label in range(n_classes):
-            excess = (
-                to_float(load(table, slot * n_classes + label)) * total - to_float(load(sums, label)) * left
-            )
+            excess = to_float(load(table, slot * n_classes + label)) * total - to_float(load(sums, label)) * left
             squares = squares + excess * excess
             store(table, slot * n_classes + label, zero)
         score = squares / (left * (total - left))

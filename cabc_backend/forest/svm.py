@@ -49,14 +49,10 @@ def fit_svms(
     room = _Room(np.empty(n_rows * widths.max()), np.empty((6, n_rows)), np.empty((8, widths.max())))
     scores = np.zeros((len(widths), len(splits.test.items), n_classes), np.float32)
     importance = np.zeros(len(groups.items))
-    for split in range(len(splits.seeds)):
-        train = splits.train.items[slice(*splits.train.starts[split : split + 2])]
-        tested = slice(*splits.test.starts[split : split + 2])
+    for train, test, offset in zip(splits.train.lists(), splits.test.lists(), splits.test.starts, strict=False):
         for first, last in portions(widths * n_rows * n_classes * 100):
             pause()
-            _fit_batch(
-                values, y, train, splits.test.items[tested], groups, first, last, balanced, room, scores, tested.start, importance
-            )  # fmt: skip
+            _fit_batch(values, y, train, test, groups, first, last, balanced, room, scores, offset, importance)
     if n_classes == 2:
         scores[..., 0] = -scores[..., 1]
     return scores, importance
@@ -84,9 +80,7 @@ def _fit_batch(
         columns = groups.items[groups.starts[group] : groups.starts[group + 1]]
         width = len(columns)
         for feature in range(width):
-            mean[feature], scale[feature] = _standardise(
-                values[columns[feature]], train, design[feature * n_rows :]
-            )
+            mean[feature], scale[feature] = _standardise(values[columns[feature]], train, design[feature * n_rows :])
         for place in range(n_rows):
             design[width * n_rows + place] = 1
 
@@ -210,9 +204,7 @@ def _forward(design: np.ndarray, n_rows: int, width: int, by_feature: np.ndarray
 
 
 @_summing_step
-def _back(
-    design: np.ndarray, n_rows: int, width: int, by_row: np.ndarray, plus: np.ndarray, out: np.ndarray
-) -> None:
+def _back(design: np.ndarray, n_rows: int, width: int, by_row: np.ndarray, plus: np.ndarray, out: np.ndarray) -> None:
     """out = X.T @ by_row + plus"""
     for feature in range(width):
         out[feature] = _dot(design[feature * n_rows :], by_row, n_rows) + plus[feature]

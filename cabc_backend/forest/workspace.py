@@ -76,9 +76,7 @@ def vectors(count: int, dtype: type) -> np.ndarray:
     return spare[start : start + count * LANES].reshape(count, LANES)
 
 
-def allocate(
-    n_trees: int, n_rows: int, n_columns: int, n_slots: int, n_classes: int
-) -> tuple[Trees, Scratch]:
+def allocate(n_trees: int, n_rows: int, n_columns: int, n_slots: int, n_classes: int) -> tuple[Trees, Scratch]:
     """Room for `n_trees` trees on at most this many training rows, columns and slots."""
     most_splits = n_trees * n_rows  # a tree has fewer splits than rows
     shares = np.empty((n_classes + most_splits // 2, n_classes), np.float32)  # a mixed leaf takes two rows

@@ -62,9 +62,7 @@ class ABCAnalysis:
         return self.codes == A
 
 
-def abc_analysis(
-    values: Any, *, shift: bool = False, fixed_limits: tuple[float, float] | None = None
-) -> ABCAnalysis:
+def abc_analysis(values: Any, *, shift: bool = False, fixed_limits: tuple[float, float] | None = None) -> ABCAnalysis:
     """Split values into the important few (A), the middle (B) and the trivial many (C).
 
     Equal values share a class, and the largest value is A. Zeros and negative values are C.
@@ -137,9 +135,7 @@ def _read(values: Any) -> tuple[np.ndarray, np.ndarray]:
     rising = np.sort(numbers)
     known = rising[: rising.searchsorted(np.nan)]
     if len(known) and (math.isinf(known[0]) or math.isinf(known[-1])):
-        raise InputError(
-            f"The value at index {np.isinf(numbers).argmax()} is infinite; remove it or make it missing."
-        )
+        raise InputError(f"The value at index {np.isinf(numbers).argmax()} is infinite; remove it or make it missing.")
     return numbers, known
 
 

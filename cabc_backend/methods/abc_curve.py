@@ -64,9 +64,7 @@ class Curve:
 
         # The distance is convex along the corners.
         corner = bisect_left(range(self.n), True, key=lambda count: distance(count + 1) >= distance(count))
-        return self._find(
-            corner - _REACH, corner + _REACH, lambda xs, ys, _: np.hypot(xs - x, 1 - ys).argmin()
-        )
+        return self._find(corner - _REACH, corner + _REACH, lambda xs, ys, _: np.hypot(xs - x, 1 - ys).argmin())
 
     def break_even(self) -> Point:
         """The last point with a slope of at least 1.

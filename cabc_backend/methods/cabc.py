@@ -170,14 +170,10 @@ class RecursiveCABC:
         rules = [level.rules for level in levels]
         if self._stops_on_accuracy and len(levels) > 1:
             scores = [
-                held_out_scores(
-                    samples, self.level_model, pair, tops(judged, sizes), stream(seed, Purpose.MODEL, fold)
-                )
+                held_out_scores(samples, self.level_model, pair, tops(judged, sizes), stream(seed, Purpose.MODEL, fold))
                 for fold, (pair, judged) in enumerate(judges)
             ]
-            for level in np.flatnonzero(
-                _falls(Performance(samples, scores, [pair[1] for pair, _ in judges]))
-            ):
+            for level in np.flatnonzero(_falls(Performance(samples, scores, [pair[1] for pair, _ in judges]))):
                 rules[level - 1] = (ACCURACY, *rules[level - 1])
         if fixed is None:
             chosen = next(number for number, holding in enumerate(rules) if holding)

@@ -41,16 +41,12 @@ class Recipe:
 
     @property
     def learner(self) -> Learner:
-        return make_learner(
-            self.settings.learner if self.estimator is None else self.estimator, self.settings.n_trees
-        )
+        return make_learner(self.settings.learner if self.estimator is None else self.estimator, self.settings.n_trees)
 
     @property
     def filters(self) -> bool:
         """Whether the filter applies. It would tear given groups apart, so only the published protocol lets it."""
-        return self.settings.filter != "none" and (
-            self.groups is None or self.settings.protocol == "published"
-        )
+        return self.settings.filter != "none" and (self.groups is None or self.settings.protocol == "published")
 
 
 class Tested(NamedTuple):
@@ -74,17 +70,13 @@ class Stepper:
     Groups are sorted arrays of places in `features`, the features that passed the filter.
     """
 
-    def __init__(
-        self, samples: Samples, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: Seed
-    ) -> None:
+    def __init__(self, samples: Samples, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: Seed) -> None:
         self.settings, self._learner, self._seed = recipe.settings, recipe.learner, seed
         self.train = train
         train = splits.undersample(samples, train, stream(seed, Purpose.BALANCE))
         self.features = np.arange(len(samples.values))
         if recipe.filters:
-            self.features = np.sort(
-                order_by_test(samples, train, self.settings.filter)[: self.settings.filter_size]
-            )
+            self.features = np.sort(order_by_test(samples, train, self.settings.filter)[: self.settings.filter_size])
         self.given = None
         if recipe.groups is not None:
             listed = np.unique(np.concatenate(recipe.groups))
@@ -98,9 +90,7 @@ class Stepper:
         self._data = self._learner.prepare(self._samples)
         self._fitted, test = np.arange(len(train)), np.arange(len(test)) + len(train)
         rng, settings = stream(seed, Purpose.SCORES), self.settings
-        pairs = splits.holdouts(
-            self._samples, self._fitted, settings.scoring_test_share, settings.scoring_splits, rng
-        )
+        pairs = splits.holdouts(self._samples, self._fitted, settings.scoring_test_share, settings.scoring_splits, rng)
         self._scoring = Splits.of(pairs, rng)
         self._whole = Splits.of([(self._fitted, test)], stream(seed, Purpose.MODEL))
         self._known: dict[bytes, tuple[float, float]] = {}
@@ -130,9 +120,7 @@ class Stepper:
                 for metric, weight in self.settings.score_weights.items()
             )
             keys = [group.tobytes() for group in new]
-            self._known.update(
-                zip(keys, zip(np.round(score, 12), predictions.margin(), strict=True), strict=True)
-            )
+            self._known.update(zip(keys, zip(np.round(score, 12), predictions.margin(), strict=True), strict=True))
         score, margin = np.array([self._known[group.tobytes()] for group in groups]).T
         return np.lexsort((-margin, -score)), score
 
@@ -160,7 +148,5 @@ class Stepper:
 
 def repetition_stepper(samples: Samples, recipe: Recipe, rows: np.ndarray, seed: Seed) -> Stepper:
     """A Stepper on a fresh split of `rows` into training and test rows."""
-    [(train, test)] = splits.holdouts(
-        samples, rows, recipe.settings.test_share, 1, stream(seed, Purpose.SPLITS)
-    )
+    [(train, test)] = splits.holdouts(samples, rows, recipe.settings.test_share, 1, stream(seed, Purpose.SPLITS))
     return Stepper(samples, recipe, train, test, seed)

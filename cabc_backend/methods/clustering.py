@@ -14,9 +14,7 @@ def cluster(vectors: np.ndarray, n_clusters: int, method: str, rng: np.random.Ge
     """At most `n_clusters` lists of rows of `vectors`, which are standardised features."""
     if n_clusters >= len(vectors):
         return list(np.arange(len(vectors))[:, None])
-    labels = (
-        _k_means(vectors, n_clusters, rng) if method == "k-means" else _average_linkage(vectors, n_clusters)
-    )
+    labels = _k_means(vectors, n_clusters, rng) if method == "k-means" else _average_linkage(vectors, n_clusters)
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 

@@ -25,14 +25,12 @@ class Substitutes(NamedTuple):
 def effects(samples: Samples, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per feature, the class with the highest mean, and Hedges' g of that class against the other rows."""
     values = samples.values[features].astype(np.float64)
-    means = np.array(
-        [defined_mean(values[:, samples.y == label], axis=1) for label in range(samples.n_classes)]
-    )
+    means = np.array([defined_mean(values[:, samples.y == label], axis=1) for label in range(samples.n_classes)])
     highest = np.nan_to_num(means, nan=-np.inf).argmax(axis=0)
     sides = [np.where((samples.y == highest[:, None]) == inside, values, np.nan) for inside in (True, False)]
     centres = [defined_mean(side, axis=1) for side in sides]
-    squares = sum(
-        np.nansum((side - centre[:, None]) ** 2, axis=1) for side, centre in zip(sides, centres, strict=True)
+    squares = np.add.reduce(
+        [np.nansum((side - centre[:, None]) ** 2, axis=1) for side, centre in zip(sides, centres, strict=True)]
     )
     freedom = (~np.isnan(values)).sum(axis=1) - 2
     size = ratio(centres[0] - centres[1], np.sqrt(ratio(squares, freedom))) * (1 - 3 / (4 * freedom - 1))

@@ -113,9 +113,7 @@ class ClusterScorer:
         metrics = np.stack([predictions.overall(metric) for metric in METRICS], axis=1)
         shares = [importance / (np.abs(importance).sum() or 1) for importance in importances]
         members = [stepper.features[group] for group in groups]
-        return ScoredClusters(
-            numbers, scores, members, shares, kept, defined_mean(metrics, 2), defined_sd(metrics, 2)
-        )
+        return ScoredClusters(numbers, scores, members, shares, kept, defined_mean(metrics, 2), defined_sd(metrics, 2))
 
     def _evaluate(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Evaluation:
         stepper = repetition_stepper(samples, self.recipe, rows, seed)
@@ -123,16 +121,13 @@ class ClusterScorer:
         levels = self.levels(len(samples.values))
         best = groups[: levels[-1]]
         best = [
-            stepper.thin(*pair, self.settings.drop_fraction)
-            for pair in zip(best, stepper.weigh(best), strict=True)
+            stepper.thin(*pair, self.settings.drop_fraction) for pair in zip(best, stepper.weigh(best), strict=True)
         ]
         panel = np.unique(np.concatenate(best[: self.settings.n_clusters_to_keep]))
         tested = stepper.test([np.unique(np.concatenate(best[:level])) for level in levels])
         return Evaluation(numbers, stepper.features[panel], tested)
 
-    def conclude(
-        self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]
-    ) -> ScorerChoice:
+    def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]) -> ScorerChoice:
         clusters, evaluations = outcomes[0], outcomes[1:]
         members, kept = np.concatenate(clusters.members), np.concatenate(clusters.kept)
         ranks = np.repeat(np.arange(len(clusters.members)), [len(group) for group in clusters.members])

@@ -54,9 +54,7 @@ class Measure:
             options = ForestOptions(settings.n_trees)
             matrix = ForestLearner(options).prepare(samples)
             options = tune(samples, matrix, rows, Ragged.of([columns]), options, rng)
-            importance = forest_permutation_importance(
-                matrix, splits, columns, options, settings.shuffles, pause
-            )
+            importance = forest_permutation_importance(matrix, splits, columns, options, settings.shuffles, pause)
         else:
             importance = contributions(samples, rows, splits, settings.n_trees)
         return np.round(importance, 12)  # gains and losses that cancel must leave zero

@@ -35,9 +35,7 @@ def balanced_count(class_sizes: np.ndarray) -> float:
     return float(len(class_sizes) ** 2 / (1 / class_sizes).sum()) if class_sizes.all() else 0.0
 
 
-def auc_interval(
-    auc: float, inside: np.ndarray, outside: np.ndarray, inflation: float
-) -> tuple[float, float]:
+def auc_interval(auc: float, inside: np.ndarray, outside: np.ndarray, inflation: float) -> tuple[float, float]:
     """A score interval with Hanley and McNeil's variance in its symmetric form (Newcombe 2006).
 
     It holds every true value that the estimate is close enough to, and so is not empty at an AUC of 1.

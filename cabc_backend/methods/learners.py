@@ -113,11 +113,7 @@ class EstimatorLearner:
         for train, test, seed in zip(splits.train.lists(), splits.test.lists(), splits.seeds, strict=True):
             pause()
             model, state = clone(self.estimator), int(seed) % 2**31
-            unset = [
-                key
-                for key, value in model.get_params().items()
-                if key.endswith("random_state") and value is None
-            ]
+            unset = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
             scaled = StandardScaler().fit(table[train]).transform(table)
             model.set_params(**dict.fromkeys(unset, state)).fit(scaled[train], data.y[train])
             yield Fit(model, scaled[test], data.y[test], state)
@@ -137,9 +133,8 @@ class Fit:
         from sklearn.inspection import permutation_importance
 
         weights = 1 / np.bincount(self.y)[self.y]
-        return permutation_importance(
-            self.model, self.X, self.y, scoring="accuracy", n_repeats=n_shuffles, random_state=self.seed, sample_weight=weights
-        ).importances_mean  # fmt: skip
+        options = {"scoring": "accuracy", "sample_weight": weights, "n_repeats": n_shuffles, "random_state": self.seed}
+        return permutation_importance(self.model, self.X, self.y, **options).importances_mean
 
 
 def _class_scores(fit: Fit, n_classes: int) -> np.ndarray:
@@ -169,9 +164,7 @@ def make_learner(kind: Any, n_trees: int, balanced: bool = False) -> Learner:
     """The learner for "forest", "svm" or a scikit-learn classifier."""
     if not isinstance(kind, str):
         if not (hasattr(kind, "fit") and hasattr(kind, "predict")):
-            raise InputError(
-                f"The learner {kind!r} is no classifier; give 'forest', 'svm' or a scikit-learn one."
-            )
+            raise InputError(f"The learner {kind!r} is no classifier; give 'forest', 'svm' or a scikit-learn one.")
         return EstimatorLearner(kind)
     if kind == "svm":
         return SVMLearner(balanced)

@@ -45,9 +45,7 @@ def measure_levels(
     figures = {}
     for metric in LEVEL_METRICS:
         if len(judges) == 1:
-            estimates = _percentiles(
-                samples, scores[0][:n_levels], tests[0], metric, stream(seed, Purpose.SPLITS)
-            )
+            estimates = _percentiles(samples, scores[0][:n_levels], tests[0], metric, stream(seed, Purpose.SPLITS))
         else:
             estimates = [performance.estimate(level, metric) for level in range(n_levels)]
         figures[metric] = [

@@ -7,7 +7,7 @@ import numpy as np
 from cabc_backend.forest.jobs import Ragged
 
 
-def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+def ratio(numerator: np.ndarray, denominator: np.ndarray | int) -> np.ndarray:
     """The quotient, NaN for 0 / 0."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return numerator / denominator
@@ -72,9 +72,7 @@ class Predictions:
             case "f_measure":
                 return ratio(2 * self.hits, self.actual + self.guessed)
             case "kappa":
-                by_chance = ratio(
-                    self.actual * self.guessed + (size - self.actual) * (size - self.guessed), size
-                )
+                by_chance = ratio(self.actual * self.guessed + (size - self.actual) * (size - self.guessed), size)
                 return ratio(self.hits + rejected - by_chance, size - by_chance)
         raise KeyError(metric)
 
@@ -102,7 +100,7 @@ class Predictions:
         """Per model, the mean lead of the true class's score over the others' mean, capped at 1."""
         true = self.scores[:, np.arange(len(self.truth)), self.truth].astype(np.float64)
         lead = np.clip(true - (self.scores.sum(axis=2) - true) / (self.n_classes - 1), -1, 1)
-        return ratio(lead.sum(axis=1), np.float64(len(self.truth)))
+        return ratio(lead.sum(axis=1), len(self.truth))
 
     @cached_property
     def _auc(self) -> np.ndarray:

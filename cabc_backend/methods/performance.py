@@ -97,9 +97,7 @@ class Performance:
         """The subjects inside and outside a class; for the AUC, only those of folds that have both."""
         rows = self._rows
         if metric == "auc":
-            rows = rows[
-                ~np.isnan(self.predictions.by_class("auc")[0, :, label])[self.predictions.tests.owners()]
-            ]
+            rows = rows[~np.isnan(self.predictions.by_class("auc")[0, :, label])[self.predictions.tests.owners()]]
         inside = self.samples.y[rows] == label
         return [intervals.effective_subjects(self.samples, part) for part in (rows[inside], rows[~inside])]
 
@@ -126,8 +124,7 @@ class Performance:
             if inside.any() and not inside.all():
                 step_of = np.unique(-scores, return_inverse=True)[1]
                 false, true = (
-                    np.append(0, np.bincount(step_of, side).cumsum() / side.sum())
-                    for side in (~inside, inside)
+                    np.append(0, np.bincount(step_of, side).cumsum() / side.sum()) for side in (~inside, inside)
                 )
                 curve[:] = np.interp(ROC_GRID + 1e-12, false, true)
         return defined_mean(curves, 0, tests.sizes()[:, None])

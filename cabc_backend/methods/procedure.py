@@ -45,9 +45,7 @@ def panel_of(choice: Choice) -> np.ndarray:
     return choice.ranking[: choice.n_selected]
 
 
-def select(
-    procedure: Procedure[ChoiceT], samples: Samples, seed: int, runner: Runner, share: float = 1.0
-) -> ChoiceT:
+def select(procedure: Procedure[ChoiceT], samples: Samples, seed: int, runner: Runner, share: float = 1.0) -> ChoiceT:
     """Run a procedure on all rows, as `share` of the runner's work."""
     rows = np.arange(len(samples.y))
     outcomes = runner.run(procedure.tasks(samples, rows, (seed,)), "Selecting", 0.97 * share)

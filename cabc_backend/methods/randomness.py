@@ -25,6 +25,4 @@ class Purpose(IntEnum):
 
 def stream(seed: Seed, *path: int) -> np.random.Generator:
     """The generator at `path` below `seed`."""
-    return np.random.default_rng(
-        np.random.SeedSequence(seed[0], spawn_key=tuple(map(int, (*seed[1:], *path))))
-    )
+    return np.random.default_rng(np.random.SeedSequence(seed[0], spawn_key=tuple(map(int, (*seed[1:], *path)))))

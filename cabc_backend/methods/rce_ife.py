@@ -77,9 +77,7 @@ class RCEIFE:
         if self.groups is not None:
             first = sum(len(group) > 0 for group in self.groups)
         else:
-            first = min(
-                counts[0], n_features, self.settings.filter_size if self.recipe.filters else n_features
-            )
+            first = min(counts[0], n_features, self.settings.filter_size if self.recipe.filters else n_features)
         later = [count for count in counts if count < first]
         if first <= self.settings.panel_clusters or not later:
             later.insert(0, first)
@@ -94,13 +92,9 @@ class RCEIFE:
     def _repeat(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Repetition:
         stepper = repetition_stepper(samples, self.recipe, rows, seed)
         order, survivors = eliminate(stepper, self.schedule(len(samples.values)), self.settings.drop_fraction)
-        return Repetition(
-            stepper.train, stepper.features[order[: len(survivors[0])]], stepper.test(survivors)
-        )
+        return Repetition(stepper.train, stepper.features[order[: len(survivors[0])]], stepper.test(survivors))
 
-    def conclude(
-        self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Repetition]
-    ) -> RCEIFEChoice:
+    def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Repetition]) -> RCEIFEChoice:
         n_features = len(samples.values)
         levels = np.array(self.schedule(n_features)[1:])
         chosen = int(np.abs(levels - self.settings.panel_clusters).argmin())
@@ -119,9 +113,7 @@ class RCEIFE:
             ranking[: len(best)] = best
         return RCEIFEChoice(ranking, size, levels, chosen, survival, rra_score, outcomes)
 
-    def _reorder(
-        self, samples: Samples, rows: np.ndarray, survivors: np.ndarray, size: int, seed: Seed
-    ) -> np.ndarray:
+    def _reorder(self, samples: Samples, rows: np.ndarray, survivors: np.ndarray, size: int, seed: Seed) -> np.ndarray:
         shortlist, rng = survivors[: max(SHORTLIST, 2 * size)], stream(seed, Purpose.ORDER)
         return order_by_contribution(samples, rows, shortlist, self.settings.n_trees, rng)
 
@@ -137,9 +129,7 @@ class RCEIFE:
         return [order[:size] for order in runner.run(tasks, "Measuring stability", share)]
 
 
-def eliminate(
-    stepper: Stepper, schedule: Sequence[int], drop_fraction: float
-) -> tuple[np.ndarray, list[np.ndarray]]:
+def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -> tuple[np.ndarray, list[np.ndarray]]:
     """Run the levels; return the stepper's features best first, and each level's survivors.
 
     Features that survive equally long are ordered by their last cluster's rank and their importance in it.
@@ -148,11 +138,7 @@ def eliminate(
     depth, place, weight = np.zeros((3, len(survivors)))
     levels, given = [], stepper.given
     for level, (n_clusters, n_kept) in enumerate(pairwise(schedule), start=1):
-        groups = (
-            stepper.cluster(survivors, n_clusters)
-            if given is None
-            else [group for group in given if len(group)]
-        )
+        groups = stepper.cluster(survivors, n_clusters) if given is None else [group for group in given if len(group)]
         best = [groups[number] for number in stepper.rank(groups)[0][:n_kept]]
         importances = stepper.weigh(best)
         kept = [stepper.thin(*pair, drop_fraction) for pair in zip(best, importances, strict=True)]

@@ -8,25 +8,19 @@ Pair = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 NO_ROWS = np.empty(0, np.int64)
 
 
-def holdouts(
-    samples: Samples, rows: np.ndarray, test_share: float, count: int, rng: np.random.Generator
-) -> list[Pair]:
+def holdouts(samples: Samples, rows: np.ndarray, test_share: float, count: int, rng: np.random.Generator) -> list[Pair]:
     """`count` random splits of `rows`. Each class is on both sides if it has two subjects."""
     subject_of, strata = _strata(samples, rows)
     sizes = np.bincount(strata)
     n_test = np.minimum(np.maximum(1, np.floor(sizes * test_share + 0.5)), sizes - 1)
     pairs = []
     for _ in range(count):
-        tested = (_shuffled_places(strata, rng) - (np.cumsum(sizes) - sizes)[strata] < n_test[strata])[
-            subject_of
-        ]
+        tested = (_shuffled_places(strata, rng) - (np.cumsum(sizes) - sizes)[strata] < n_test[strata])[subject_of]
         pairs.append((rows[~tested], rows[tested]))
     return pairs
 
 
-def folds(
-    samples: Samples, rows: np.ndarray, n_folds: int, repeats: int, rng: np.random.Generator
-) -> list[Pair]:
+def folds(samples: Samples, rows: np.ndarray, n_folds: int, repeats: int, rng: np.random.Generator) -> list[Pair]:
     """Repeated cross-validation of `rows`, with fewer folds if the smallest class could not be in each."""
     subject_of, strata = _strata(samples, rows)
     sizes = subject_counts(samples, rows)
@@ -51,9 +45,7 @@ def undersample(samples: Samples, rows: np.ndarray, rng: np.random.Generator) ->
     return rows[_shuffled_places(y, rng) - (np.cumsum(sizes) - sizes)[y] < sizes[sizes > 0].min()]
 
 
-def permuted_labels(
-    samples: Samples, rng: np.random.Generator, sites: np.ndarray | None = None
-) -> np.ndarray:
+def permuted_labels(samples: Samples, rng: np.random.Generator, sites: np.ndarray | None = None) -> np.ndarray:
     """Labels shuffled between subjects (of one site) if each has one label, and otherwise within subjects."""
     y, subjects = samples.y, samples.subjects
     label_of, site_of = np.zeros((2, subjects.max() + 1), y.dtype)

@@ -30,8 +30,7 @@ def tune(
     """The features per node and the depth with the best cross-validated balanced accuracy on `rows`."""
     splits = Splits.of(folds(samples, rows, _FOLDS, 1, rng), rng)
     grid = [
-        options._replace(feature_power=power, max_depth=depth)
-        for power, depth in product(_FEATURE_POWERS, _DEPTHS)
+        options._replace(feature_power=power, max_depth=depth) for power, depth in product(_FEATURE_POWERS, _DEPTHS)
     ]
     scores = np.concatenate([forest_votes(matrix, splits, group, candidate, pause) for candidate in grid])
     accuracy = defined_mean(Predictions(scores, samples.y, splits.test).overall("balanced_accuracy"), axis=1)
@@ -52,9 +51,7 @@ class TunedForestLearner:
         for group in (Ragged.of([columns]) for columns in groups.lists()):
             by_split = []
             for split in splits.each():
-                options = tune(
-                    *data, split.train.items, group, self.options, np.random.default_rng(split.seeds)
-                )
+                options = tune(*data, split.train.items, group, self.options, np.random.default_rng(split.seeds))
                 by_split.append(forest_votes(data[1], split, group, options, pause))
             by_group.append(np.concatenate(by_split, axis=1))
         return np.concatenate(by_group)

@@ -133,6 +133,4 @@ def _conclude_and_test(
 ) -> tuple[Choice, np.ndarray]:
     choice = procedure.conclude(samples, pair[0], seed, outcomes)
     feature_sets = [panel_of(choice), choice.ranking][: 1 + baseline]
-    return choice, held_out_scores(
-        samples, procedure.learner.final(), pair, feature_sets, stream(seed, Purpose.MODEL)
-    )
+    return choice, held_out_scores(samples, procedure.learner.final(), pair, feature_sets, stream(seed, Purpose.MODEL))

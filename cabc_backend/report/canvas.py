@@ -94,9 +94,7 @@ def short(name: Any, most: int = 34) -> str:
 
 def _width(letters: str) -> float:
     return sum(
-        1.9
-        if letter in "MW@" or unicodedata.east_asian_width(letter) in "WF"
-        else 1 + 0.25 * letter.isupper()
+        1.9 if letter in "MW@" or unicodedata.east_asian_width(letter) in "WF" else 1 + 0.25 * letter.isupper()
         for letter in letters
     )
 

@@ -61,9 +61,7 @@ def _read(column: pa.Table, rows: np.ndarray) -> np.ndarray | Texts:
 
 def _category_shares(name: str, texts: Texts, members: list[np.ndarray]) -> list[tuple[str, np.ndarray]]:
     words = ["(missing)", *texts.words.to_pylist()]
-    counts = np.column_stack(
-        [np.bincount(texts.codes[0][rows] + 1, minlength=len(words)) for rows in members]
-    )
+    counts = np.column_stack([np.bincount(texts.codes[0][rows] + 1, minlength=len(words)) for rows in members])
     frequent = np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CATEGORIES]
     return [
         (f"{short(name, 18)}: {short(words[code], 14)}", counts[code] / counts.sum(axis=0))
@@ -123,9 +121,7 @@ def _draw_class(axes: Axes, strips: dict[float, np.ndarray], step: float, code: 
     return line
 
 
-def _heat_map(
-    rows: list[tuple[str, np.ndarray]], classes: list[str], name: str, title: str, caption: str
-) -> Chart:
+def _heat_map(rows: list[tuple[str, np.ndarray]], classes: list[str], name: str, title: str, caption: str) -> Chart:
     """Values from 0 to 1, with a column per class."""
     labels, values = [label for label, _ in rows], np.array([row for _, row in rows])
     names = [short(label, 20) for label in classes]
@@ -144,9 +140,7 @@ def _heat_map(
     )
     if width / len(classes) > 0.25:
         for (row, column), value in np.ndenumerate(values):
-            figure_text = (
-                "–" if np.isnan(value) else f"{value:.2f}".removeprefix("0").removesuffix(".00") or "0"
-            )
+            figure_text = "–" if np.isnan(value) else f"{value:.2f}".removeprefix("0").removesuffix(".00") or "0"
             colour = "white" if value > 0.55 else INK
             axes.text(column, row, figure_text, ha="center", va="center", fontsize=7, color=colour)
     canvas.name_rows(axes, labels)

@@ -109,9 +109,7 @@ def tabulate(source: pa.Table, columns: Sequence[Column], note: str = "", *, mar
     """The first rows of a table. Columns that are empty there are left out; `marked` names a flag."""
     records = source.slice(0, MOST_ROWS).to_pylist()
     filled = [column for column in columns if any(column.cell(record) for record in records)]
-    rows = [
-        Row([column.cell(record) or "–" for column in filled], bool(record.get(marked))) for record in records
-    ]
+    rows = [Row([column.cell(record) or "–" for column in filled], bool(record.get(marked))) for record in records]
     if source.num_rows > MOST_ROWS:
         note += f" These are the first {MOST_ROWS} of {source.num_rows:,} rows; the output table has all."
     n_long = sum(max(map(len, cells)) > 20 for cells in zip(*(row.cells for row in rows), strict=True))

@@ -75,9 +75,7 @@ def _panel(result: Result) -> Section:
     panel = features.filter(features["selected"]).sort_by("rank")
     substitutes = defaultdict(list)
     for pair in result.tables["substitutes"].to_pylist():
-        substitutes[pair["feature"]].append(
-            f"{canvas.short(pair['substitute'], 60)} ({pair['correlation']:.2f})"
-        )
+        substitutes[pair["feature"]].append(f"{canvas.short(pair['substitute'], 60)} ({pair['correlation']:.2f})")
     columns = [
         number("Rank", "rank", ","),
         text("Feature", "feature"),
@@ -171,9 +169,7 @@ def _ranked(result: Result, table: str, having: str) -> pa.Table:
     return rows.filter(pc.and_(rows["rank"].is_valid(), rows[having].is_valid()))
 
 
-def _share_bars(
-    rows: dict[str, list[Any]], names: str, values: str, title: str, unit: str, caption: str
-) -> Chart:
+def _share_bars(rows: dict[str, list[Any]], names: str, values: str, title: str, unit: str, caption: str) -> Chart:
     kinds = [_SELECTED[bool(selected)] for selected in rows["selected"]]
     figure, axes = canvas.bar_figure(rows[names], rows[values], kinds, title, unit)
     axes.set_xlim(0, 1)
@@ -255,19 +251,11 @@ def _stability(result: Result) -> Section | None:
     features = features.filter(pc.or_(features["selected"], pc.greater(features["selection_frequency"], 0)))
     if not features.num_rows:
         return None
-    best = _best(
-        features, ("selected", "descending"), ("selection_frequency", "descending"), ("rank", "ascending")
-    )
-    caption = (
-        "How often the panel's features, and then its most frequent rivals, were picked on resampled rows."
-    )
-    chart = _share_bars(
-        best, "feature", "selection_frequency", "Selection frequency", "Share of selections", caption
-    )
+    best = _best(features, ("selected", "descending"), ("selection_frequency", "descending"), ("rank", "ascending"))
+    caption = "How often the panel's features, and then its most frequent rivals, were picked on resampled rows."
+    chart = _share_bars(best, "feature", "selection_frequency", "Selection frequency", "Share of selections", caption)
     index, words = result.summary["stability"], ""
     if index is not None:
-        words = (
-            f"Nogueira's index is {index:.2f}, where 1 means the same panel every time and 0 a random one. "
-        )
+        words = f"Nogueira's index is {index:.2f}, where 1 means the same panel every time and 0 a random one. "
     words += "Resamples share most of their rows, so even noise can be picked often: frequency is no p-value."
     return Section("Stability", words, [chart])

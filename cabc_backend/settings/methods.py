@@ -18,9 +18,7 @@ def _weight(metric: str, default: float = 0.0) -> float:
 
 def _panel_size(computed: str) -> int | None:
     text = f"The number of features to deliver. Unset: {computed}."
-    return setting(
-        "integer", None, "Panel size", text, PANEL, advanced=False, minimum=1, maximum=MOST_FEATURES
-    )
+    return setting("integer", None, "Panel size", text, PANEL, advanced=False, minimum=1, maximum=MOST_FEATURES)
 
 
 def _repetitions(default: int, text: str) -> int:
@@ -28,9 +26,7 @@ def _repetitions(default: int, text: str) -> int:
 
 
 def _drop_fraction(default: float) -> float:
-    text = (
-        "The share of least important features that is removed from each kept cluster, rounded up. 0: none."
-    )
+    text = "The share of least important features that is removed from each kept cluster, rounded up. 0: none."
     return setting("number", default, "Share eliminated in a cluster", text, CLUSTERS, minimum=0, maximum=0.9)
 
 
@@ -208,8 +204,7 @@ class RCEIFEMethod(StepSettings):
         counts = self.cluster_counts
         if len(counts) < 2 or any(after >= before for before, after in pairwise(counts)):
             raise InputError(
-                f"The setting cluster_counts is {list(counts)}; "
-                "give two or more falling numbers, as in 20, 5, 2."
+                f"The setting cluster_counts is {list(counts)}; give two or more falling numbers, as in 20, 5, 2."
             )
 
 
@@ -299,9 +294,7 @@ class CABCMethod(MethodSettings):
         "Stop when a Kolmogorov-Smirnov test finds no evidence against uniformly distributed importances.",
         RECURSION,
     )
-    stop_on_size: bool = setting(
-        "switch", True, "Stop at a small set", "Stop when the set is small enough.", RECURSION
-    )
+    stop_on_size: bool = setting("switch", True, "Stop at a small set", "Stop when the set is small enough.", RECURSION)
     small_enough: int = setting(
         "integer",
         9,

@@ -100,6 +100,4 @@ class ValidationSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if 0 < self.permutations < 19:
-            raise InputError(
-                f"{self.permutations} label permutations cannot give a p of 0.05; use 0, or at least 19."
-            )
+            raise InputError(f"{self.permutations} label permutations cannot give a p of 0.05; use 0, or at least 19.")

@@ -27,8 +27,7 @@ def expression() -> str:
     modules[:, :2] += np.outer(is_case, [1.8, -1.5])
     genes = 8 + np.repeat(modules, 10, axis=1) + random.normal(scale=0.7, size=(100, 300))
     rows = [
-        [f"S{i + 1:03}", *(f"{value:.2f}" for value in genes[i]), ("control", "case")[is_case[i]]]
-        for i in range(100)
+        [f"S{i + 1:03}", *(f"{value:.2f}" for value in genes[i]), ("control", "case")[is_case[i]]] for i in range(100)
     ]
     return _csv(["sample_id", *(f"gene_{j + 1:03}" for j in range(300)), TARGET], rows)
 

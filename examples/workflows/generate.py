@@ -15,9 +15,7 @@ from tests.nodes.host import Host
 FOLDER = Path(__file__).parent
 FACTORY = "org.knime.python3.nodes.extension.ExtensionNodeSetFactory$DynamicExtensionNodeFactory"
 SIMULATED = "The data is simulated: of 300 genes, only gene_001 to gene_020 differ between the classes."
-CREDIT = (
-    "Data: Breast Cancer Wisconsin (Diagnostic), by Wolberg, Mangasarian, Street and Street; UCI, CC BY 4.0."
-)
+CREDIT = "Data: Breast Cancer Wisconsin (Diagnostic), by Wolberg, Mangasarian, Street and Street; UCI, CC BY 4.0."
 
 
 def _stored(value: Any) -> Any:

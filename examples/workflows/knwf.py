@@ -80,9 +80,7 @@ class Workflow:
             "node_is_meta": False,
             "node_type": "NativeNode",
             "ui_classname": "org.knime.core.node.workflow.NodeUIInformation",
-            "ui_settings": {
-                "extrainfo.node.bounds": [int(60 + 170 * place[0]), int(230 + 170 * place[1]), -1, -1]
-            },
+            "ui_settings": {"extrainfo.node.bounds": [int(60 + 170 * place[0]), int(230 + 170 * place[1]), -1, -1]},
         }
         for port, source in enumerate((variables_from, *inputs), VARIABLE_PORT):
             if source:

@@ -34,8 +34,7 @@ _SUMMARY = [
 @knext.output_table(
     "Items",
     "The input's rows and columns, or a row per item when summing, followed by these columns. "
-    "One whose name is taken gets a number."
-    + described(item_columns(ABCSettings(item="any", recursive=True))),
+    "One whose name is taken gets a number." + described(item_columns(ABCSettings(item="any", recursive=True))),
 )
 @knext.output_table("Limits", "A row for each group and level." + described(LIMIT_COLUMNS))
 @knext.output_image("Plot", "The ABC curve with its limits.")
@@ -69,10 +68,7 @@ class ABCAnalysis(AnalysisNode, controls=[Controls(ABCSettings)]):
         schemas = output_schemas(pa.schema((name, pa.null()) for name in columns), self.read(ABCSettings))
         return [
             knext.Schema.from_columns(
-                [
-                    columns[field.name] if field.type == pa.null() else to_column(field)
-                    for field in schemas[name]
-                ]
+                [columns[field.name] if field.type == pa.null() else to_column(field) for field in schemas[name]]
             )
             for name in TABLES
         ]
@@ -81,9 +77,7 @@ class ABCAnalysis(AnalysisNode, controls=[Controls(ABCSettings)]):
         from cabc_backend.analyses.abc import run_abc
 
         check_items(inputs[0].num_rows)
-        return run_abc(
-            to_arrow(inputs[0], "table"), self.read(ABCSettings), row_ids=ROW_ID, progress=progress
-        )
+        return run_abc(to_arrow(inputs[0], "table"), self.read(ABCSettings), row_ids=ROW_ID, progress=progress)
 
     def outputs(self, result: Result) -> list[Any]:
         return [to_knime(result.tables[name]) for name in TABLES]

@@ -26,8 +26,7 @@ class ApplySettings(Settings):
         "columns",
         (),
         "Other columns to keep",
-        "Columns such as ids to copy into the output. A learner downstream will train on them unless you "
-        "remove them.",
+        "Columns such as ids to copy into the output. A learner downstream will train on them unless you remove them.",
         DATA,
         advanced=False,
     )
@@ -88,9 +87,7 @@ class ApplySelection(
             also = self.read(ApplySettings).keep_columns
             return to_knime(reduce_table(table, selection, row_ids=ROW_ID, also=also))
         chosen = self._chosen(data.column_names, selection)
-        reduced = data[
-            list(chosen.values())
-        ]  # by position and before any conversion, which suits wide tables
+        reduced = data[list(chosen.values())]  # by position and before any conversion, which suits wide tables
         if reduced.column_names == list(chosen):
             return reduced
         return to_knime(to_arrow(reduced, "table").rename_columns([ROW_ID, *chosen]))

@@ -115,9 +115,7 @@ def _parameter(spec: Spec, part: Controls) -> Any:
     label, shared = spec.label, {"is_advanced": spec.advanced}
     match spec.kind:
         case "integer" | "number":
-            kind, plain = (
-                (knext.IntParameter, int) if spec.kind == "integer" else (knext.DoubleParameter, float)
-            )
+            kind, plain = (knext.IntParameter, int) if spec.kind == "integer" else (knext.DoubleParameter, float)
             lowest = min(default, spec.minimum)  # type: ignore[type-var]
             return kind(label, text, plain(default), min_value=lowest, max_value=spec.maximum, **shared)
         case "switch":

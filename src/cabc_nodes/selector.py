@@ -136,20 +136,14 @@ class Selector(AnalysisNode):
             if guessed is None:
                 raise InputError("No column looks like a class; choose the class column in the dialog.")
             self.guess(context, self.settings, "target", guessed)
-        tables = [
-            knext.Schema.from_columns(list(map(to_column, self.schemas[name]))) for name in self.tables()
-        ]
+        tables = [knext.Schema.from_columns(list(map(to_column, self.schemas[name]))) for name in self.tables()]
         return [None, *tables, SelectionSpec(None)]
 
     def analyse(self, progress: Progress, *inputs: Any) -> Result:
         settings = self.read(self.settings)
-        table, added, warnings = read_samples(
-            inputs[DATA_PORT], inputs[SAMPLE_PORT], self.read(LayoutSettings)
-        )
+        table, added, warnings = read_samples(inputs[DATA_PORT], inputs[SAMPLE_PORT], self.read(LayoutSettings))
         kept = getattr(settings, "always_keep", ())
-        settings = replace(
-            settings, exclude=(*settings.exclude, *(name for name in added if name not in kept))
-        )
+        settings = replace(settings, exclude=(*settings.exclude, *(name for name in added if name not in kept)))
         options = {}
         if len(inputs) > GROUP_PORT and inputs[GROUP_PORT] is not None:
             chosen = self.read(GroupSettings)

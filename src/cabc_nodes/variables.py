@@ -26,9 +26,7 @@ class Variables(NamedTuple):
         """Set them all. `configure` gives no summary, so that later nodes can be set up with the blanks."""
         for field in self.fields:
             value = pa.scalar(summary.get(field.name), field.type).as_py()
-            context.flow_variables[self.prefix + field.name] = (
-                _BLANKS[field.type] if value in (None, []) else value
-            )
+            context.flow_variables[self.prefix + field.name] = _BLANKS[field.type] if value in (None, []) else value
 
     def description(self) -> str:
         """A section for the node's description."""

@@ -69,9 +69,7 @@ def test_each_country_equals_a_run_on_it_alone(retail, options):
 
 
 def test_groups_of_one_item_of_nothing_positive_and_without_a_name():
-    result = run(
-        {"g": ["x", "y", None, "y ", "z", ""], "v": [4, 0, 9, -1, None, 1]}, group="g", recursive=True
-    )
+    result = run({"g": ["x", "y", None, "y ", "z", ""], "v": [4, 0, 9, -1, None, 1]}, group="g", recursive=True)
     assert result.tables["items"]["abc_class"].to_pylist() == ["A", "C", "A", "C", None, "C"]
     assert result.tables["limits"].select(["g", "n_a", "ab_limit"]).to_pydict() == {
         "g": ["x", "y", None, "z"],

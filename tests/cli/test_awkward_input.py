@@ -91,9 +91,7 @@ def test_annotations_are_features_only_when_asked_for(cabc):
     described = {name: columns.pop(name)[:0:-1] for name in ("class", "g0", "g1", "g2")}
     save({"id": columns["sample"][:0:-1], **described}, "samples.csv")
     save(columns)
-    printed = cabc(
-        f"{SELECT} data.csv --samples samples.csv --target class --annotation-features g0 --always-keep g1"
-    )
+    printed = cabc(f"{SELECT} data.csv --samples samples.csv --target class --annotation-features g0 --always-keep g1")
     assert [fates()[name] for name in ("g0", "g1", "g2")] == ["selected", "selected", "excluded"]
     assert printed.count("lacks: '000'") == 1
 

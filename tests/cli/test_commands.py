@@ -29,9 +29,7 @@ def test_the_options_defaults_are_the_settings_defaults(name):
 
 def test_help_lists_the_common_options_first(cabc):
     text = cabc("rce-ife --help")
-    assert (
-        text.index("--target") < text.index("--out ") < text.index("Clusters:") < text.index("--drop-above")
-    )
+    assert text.index("--target") < text.index("--out ") < text.index("Clusters:") < text.index("--drop-above")
 
 
 @pytest.mark.parametrize(
@@ -47,11 +45,7 @@ def test_a_selection_from_file_to_folder(cabc, command, tables):
     assert "%|" not in printed
     assert run["auc_low"] <= run["auc"] <= run["auc_high"]
     assert (run["settings"]["target"], run["settings"]["n_trees"]) == ("class", 5)
-    assert (
-        listing()
-        == {*run["files"], "run.json"}
-        > {"report.html", "selected.csv", *(f"{t}.csv" for t in tables)}
-    )
+    assert listing() == {*run["files"], "run.json"} > {"report.html", "selected.csv", *(f"{t}.csv" for t in tables)}
     assert any(name.endswith(".svg") for name in listing())
     selected = rows("selected")
     assert set(selected[0]) == {"sample", "class", *run["panel"]}
@@ -110,9 +104,7 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(cabc, line, message):
 @quick
 def test_a_setting_without_effect_is_named(cabc):
     save(SALES)
-    assert "--a-percent has no effect unless --limits is fixed" in cabc(
-        "abc data.csv --value sales --a-percent 70"
-    )
+    assert "--a-percent has no effect unless --limits is fixed" in cabc("abc data.csv --value sales --a-percent 70")
 
 
 @quick
@@ -173,9 +165,7 @@ def test_repeating_a_run(cabc):
 
 @quick
 def test_the_demo_runs_twice(cabc, monkeypatch):
-    monkeypatch.setattr(
-        demo, "_SETTINGS", replace(demo._SETTINGS, n_trees=5, scoring_splits=1, repetitions=2)
-    )
+    monkeypatch.setattr(demo, "_SETTINGS", replace(demo._SETTINGS, n_trees=5, scoring_splits=1, repetitions=2))
     for _ in range(2):
         printed = cabc("demo")
     run = record("cabc-demo")

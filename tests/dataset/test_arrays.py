@@ -36,9 +36,7 @@ def test_a_frame_is_read_like_its_table():
     pd.testing.assert_frame_equal(frame, before)
 
 
-@pytest.mark.parametrize(
-    "convert", [np.asfortranarray, np.float32, sparse.csr_matrix, sparse.coo_array, pd.DataFrame]
-)
+@pytest.mark.parametrize("convert", [np.asfortranarray, np.float32, sparse.csr_matrix, sparse.coo_array, pd.DataFrame])
 def test_unnamed_columns_keep_their_order_in_any_container(convert):
     X = np.random.default_rng(0).poisson(1, (30, 12))
     dataset = read_arrays(convert(X), np.arange(30) % 2)

@@ -81,10 +81,7 @@ def test_ordinary_data_raises_no_alarm(name):
 )
 def test_a_repeated_id_asks_for_a_subject_column(name, ids, settings):
     table = noise(100, **{name: ids})
-    assert (
-        f"{name!r} looks like an id and repeats (20 values in 100 rows)"
-        in read(table, **settings).warnings[0]
-    )
+    assert f"{name!r} looks like an id and repeats (20 values in 100 rows)" in read(table, **settings).warnings[0]
     assert read(table, subject=name).warnings == []
 
 

@@ -30,9 +30,7 @@ def test_features_in_rows_are_transposed_without_their_descriptions():
 
 
 def test_a_row_of_labels_or_with_a_spoilt_value_stays_text():
-    table = pa.table(
-        {"": ["Label", "a", "b", "c"], "s1": ["ill", "1", "<LOD", "5"], "s2": ["well", "3", "4", "6"]}
-    )
+    table = pa.table({"": ["Label", "a", "b", "c"], "s1": ["ill", "1", "<LOD", "5"], "s2": ["well", "3", "4", "6"]})
     assert samples_in_rows(table).to_pydict() == {
         "sample": ["s1", "s2"],
         "Label": ["ill", "well"],
@@ -99,9 +97,7 @@ def test_hmp2():
 
 
 def test_lipidr():
-    matrix, people = (
-        csv.read_csv(shared_file(f"user-files/lipidr_brca_{part}.csv")) for part in ("matrix", "clin")
-    )
+    matrix, people = (csv.read_csv(shared_file(f"user-files/lipidr_brca_{part}.csv")) for part in ("matrix", "clin"))
     joined, _, _ = join_samples(samples_in_rows(matrix), people)
     with pytest.raises(InputError, match=r"'Metastasis' in 'SampleType' has only 2 samples.*leave it out"):
         read(joined, target="SampleType")

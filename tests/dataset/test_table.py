@@ -83,9 +83,7 @@ def test_flags_are_numbers():
     np.testing.assert_array_equal(values_of(dataset, "flag"), [0.5, 0.5, 0, np.nan] * 10)
 
 
-@pytest.mark.parametrize(
-    ("scale", "shift"), [(1e300, 0), (1e-300, 0), (5e-324, 0), (1, 1e9), (1, -1e15), (4e307, 0)]
-)
+@pytest.mark.parametrize(("scale", "shift"), [(1e300, 0), (1e-300, 0), (5e-324, 0), (1, 1e9), (1, -1e15), (4e307, 0)])
 def test_extreme_magnitudes_keep_their_order_and_spacing(scale, shift):
     steps = np.random.default_rng(0).integers(-4, 5, 40)
     values = values_of(read(noise(x=steps * scale + shift)), "x")

@@ -14,9 +14,7 @@ def publish(out, files, overwrite=False, inputs=()):
         for name, text in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
-        (folder / "run.json").write_text(
-            json.dumps({"versions": {"cabc-backend": "0"}, "files": list(files)})
-        )
+        (folder / "run.json").write_text(json.dumps({"versions": {"cabc-backend": "0"}, "files": list(files)}))
 
 
 def content(folder):

@@ -15,9 +15,7 @@ IN_ROWS = Request(features_in_rows=True)
 
 def test_features_in_rows_with_a_sample_table_in_another_order(saved):
     data = saved("m/z;note;01;02;03\n100.10;a b;1,5;2;3\n7;c d;4;5;6\n")
-    study = read_study(
-        data, Request(features_in_rows=True, id_column="m/z"), saved("id,class\n02,b\n01,a\n", "s.csv")
-    )
+    study = read_study(data, Request(features_in_rows=True, id_column="m/z"), saved("id,class\n02,b\n01,a\n", "s.csv"))
     assert study.table.to_pydict() == {
         "sample": ["01", "02"],
         "100.10": [1.5, 2],

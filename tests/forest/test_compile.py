@@ -19,9 +19,7 @@ print(sum(matrix._assign_slots.stats.cache_hits.values()))
 @pytest.mark.skipif(numba.config.BOUNDSCHECK, reason="bounds-checked code is not cached")
 def test_a_second_process_loads_the_compiled_code(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    hits = [
-        subprocess.check_output([sys.executable, "-c", RANK], env=environment, text=True) for _ in range(2)
-    ]
+    hits = [subprocess.check_output([sys.executable, "-c", RANK], env=environment, text=True) for _ in range(2)]
     assert [int(count) for count in hits] == [0, 1]
 
 

@@ -30,9 +30,7 @@ def fit(X, y, n_train, options, seed=0):
 
 
 def votes(X, y, n_train, options, seed=0):
-    return batches.forest_votes(
-        *setting(X, y, n_train, seed), Ragged.of([np.arange(X.shape[1])]), options, go_on
-    )[0]
+    return batches.forest_votes(*setting(X, y, n_train, seed), Ragged.of([np.arange(X.shape[1])]), options, go_on)[0]
 
 
 def odd_table(seed):
@@ -56,9 +54,7 @@ def test_the_tree_is_scikit_learns_where_nothing_is_random(n_classes):
     np.testing.assert_allclose(
         ours, sorted(zip(theirs.tree_.feature[inner], theirs.tree_.threshold[inner], strict=True)), atol=1e-6
     )
-    np.testing.assert_allclose(
-        naive.votes(naive.trees_of(forest), X[500:]), theirs.predict_proba(X[500:]), atol=1e-6
-    )
+    np.testing.assert_allclose(naive.votes(naive.trees_of(forest), X[500:]), theirs.predict_proba(X[500:]), atol=1e-6)
     importance = batches.impurity_importance(
         *setting(X, y, 500), Ragged.of([np.arange(6)]), ONE_PLAIN_TREE._replace(max_depth=3), go_on
     )
@@ -134,9 +130,7 @@ def test_the_labels_of_test_rows_have_no_influence(seed):
     X, y = odd_table(seed) if seed % 2 else planted(seed=seed)
     n_train, other = len(y) // 2, y.copy()
     other[n_train:] = np.random.default_rng(seed).permutation(y[n_train:])
-    np.testing.assert_array_equal(
-        votes(X, y, n_train, ForestOptions()), votes(X, other, n_train, ForestOptions())
-    )
+    np.testing.assert_array_equal(votes(X, y, n_train, ForestOptions()), votes(X, other, n_train, ForestOptions()))
 
 
 def test_balanced_bootstraps_give_a_rare_class_half_the_votes():
@@ -155,9 +149,7 @@ def test_a_forest_does_not_depend_on_its_batch_or_on_how_calls_are_cut(measure, 
     together = measure(matrix, splits, Ragged.of(groups), options, go_on)
     monkeypatch.setattr(jobs, "_CYCLES_PER_CALL", 1)
     pauses = []
-    apart = [
-        measure(matrix, splits, Ragged.of([group]), options, lambda: pauses.append(1)) for group in groups
-    ]
+    apart = [measure(matrix, splits, Ragged.of([group]), options, lambda: pauses.append(1)) for group in groups]
     np.testing.assert_array_equal(together, np.concatenate(apart))
     assert len(pauses) > 9
     if measure is batches.forest_votes:
@@ -193,9 +185,7 @@ def test_whole_forest_importance_is_scikit_learns_permutation_importance(n_class
     X, y = planted(85, 5, 2, shift=2, n_classes=n_classes)
     X, options = X.astype(np.float32), ForestOptions(7)
     model = StoredForest(naive.trees_of(fit(X, y, 60, options)[0])).fit(X, y)
-    theirs = permutation_importance(
-        model, X[60:], y[60:], scoring="balanced_accuracy", n_repeats=100, random_state=0
-    )
+    theirs = permutation_importance(model, X[60:], y[60:], scoring="balanced_accuracy", n_repeats=100, random_state=0)
     ours = batches.forest_permutation_importance(*setting(X, y, 60), np.arange(5), options, 1000, go_on)
     assert theirs.importances_mean[:2].min() > 0.08
     assert np.all(np.abs(ours - theirs.importances_mean) <= 4 * theirs.importances_std / np.sqrt(100) + 1e-3)

@@ -32,14 +32,8 @@ def test_batched_svms_are_scikit_learns(seed):
     for group, ours, squares in zip(groups, scores, Ragged.of(groups).lists(importance), strict=True):
         table, decisions, weights = X[:, group].astype(float), [], 0
         for train, test in pairs:
-            svm = LinearSVC(
-                tol=1e-9, max_iter=10**5, dual=False, class_weight="balanced" if balanced else None
-            )
-            decision = (
-                make_pipeline(StandardScaler(), svm)
-                .fit(table[train], y[train])
-                .decision_function(table[test])
-            )
+            svm = LinearSVC(tol=1e-9, max_iter=10**5, dual=False, class_weight="balanced" if balanced else None)
+            decision = make_pipeline(StandardScaler(), svm).fit(table[train], y[train]).decision_function(table[test])
             decisions.append(np.column_stack([-decision, decision]) if n_classes == 2 else decision)
             weights += (svm.coef_**2).sum(axis=0)
         np.testing.assert_allclose(ours, np.concatenate(decisions), atol=0.03, rtol=0.01)

@@ -84,9 +84,7 @@ def test_many_valued_noise_stays_out_of_a_panel_of_binary_predictors(seed, n_bin
     rng = np.random.default_rng(seed)
     binary = rng.integers(2, size=(200, 3 + n_binary_noise))
     y = binary[:, :3].sum(axis=1) + rng.normal(0, 0.5, 200) > 1.5
-    panel = set(
-        panel_of(choose(np.column_stack([rng.normal(size=200), rng.integers(40, size=200), binary]), y))
-    )
+    panel = set(panel_of(choose(np.column_stack([rng.normal(size=200), rng.integers(40, size=200), binary]), y)))
     assert panel
     assert panel <= {2, 3, 4}
 
@@ -103,9 +101,7 @@ def test_forward_gains_are_the_falls_in_a_ridge_regressions_loss():
 
     def loss(columns):
         model = Ridge(contribution._RIDGE, fit_intercept=False).fit(vectors[columns].T, classes)
-        return ((model.predict(vectors[columns].T) - classes) ** 2).sum() + model.alpha * (
-            model.coef_**2
-        ).sum()
+        return ((model.predict(vectors[columns].T) - classes) ** 2).sum() + model.alpha * (model.coef_**2).sum()
 
     chosen, before, expected = [], 3.0, np.zeros(8)
     while len(chosen) < 8:

@@ -9,9 +9,7 @@ def cohort(seed):
     """Subjects with 1 to 5 rows; for odd seeds a subject's rows may differ in class."""
     rng = np.random.default_rng(seed)
     n_classes, n_subjects = rng.integers(2, 5), rng.integers(25, 60)
-    label_of = np.append(
-        np.repeat(np.arange(n_classes), 5), rng.choice(2, n_subjects - 5 * n_classes, p=[0.8, 0.2])
-    )
+    label_of = np.append(np.repeat(np.arange(n_classes), 5), rng.choice(2, n_subjects - 5 * n_classes, p=[0.8, 0.2]))
     subjects = rng.permutation(np.repeat(np.arange(n_subjects), rng.integers(1, 6, n_subjects)))
     y = label_of[subjects]
     if seed % 2:
@@ -48,9 +46,7 @@ def test_a_lone_subject_always_trains():
 def test_labels_move_between_subjects_only_if_each_has_one(seed):
     samples, _, rng = cohort(seed)
     permuted = splits.permuted_labels(samples, rng)
-    before, after = (
-        [sorted(y[samples.subjects == s]) for s in set(samples.subjects)] for y in (samples.y, permuted)
-    )
+    before, after = ([sorted(y[samples.subjects == s]) for s in set(samples.subjects)] for y in (samples.y, permuted))
     assert not np.array_equal(permuted, samples.y)
     if seed % 2:
         assert before == after

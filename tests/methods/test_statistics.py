@@ -52,9 +52,7 @@ def test_a_fold_without_a_class_is_missing_and_counted_and_votes_are_not_pooled(
     y = np.array([0, 1, 0, 1, 0, 0])
     positive = np.array([0.1, 0.2, 0.8, 0.9, 0.95, 0.95], np.float32)  # pooled, the AUC would be 0.375
     scores = np.stack([1 - positive, positive], axis=1)[None]
-    performance = Performance(
-        samples_of(np.zeros((6, 1)), y), np.split(scores, 3, axis=1), np.split(np.arange(6), 3)
-    )
+    performance = Performance(samples_of(np.zeros((6, 1)), y), np.split(scores, 3, axis=1), np.split(np.arange(6), 3))
     assert np.isnan(performance.predictions.overall("auc")[0, 2])
     assert (performance.mean(0, "auc"), performance.n_undefined()) == (1, 1)
 
@@ -63,9 +61,7 @@ def test_the_roc_curve_has_the_auc_as_its_area():
     X, y = planted(200, 1, 1)
     scores = np.stack([-X, X], axis=2).round(1).transpose(1, 0, 2)
     performance = Performance(samples_of(X, y), np.split(scores, 2, axis=1), np.split(np.arange(200), 2))
-    assert metrics.auc(ROC_GRID, performance.roc(0, 1)) == pytest.approx(
-        performance.mean(0, "auc"), abs=0.005
-    )
+    assert metrics.auc(ROC_GRID, performance.roc(0, 1)) == pytest.approx(performance.mean(0, "auc"), abs=0.005)
 
 
 @pytest.mark.parametrize("test", ["t-test", "levene"])
@@ -105,9 +101,9 @@ def test_k_means_ends_with_each_feature_nearest_its_own_centre():
 def test_robust_rank_aggregation_gives_the_published_check_values():
     def score(*places):
         others = list(range(1, 10))
-        return robust_rank_scores(
-            [np.array(others if p is None else np.insert(others, p - 1, 0)) for p in places], 10
-        )[0]
+        return robust_rank_scores([np.array(others if p is None else np.insert(others, p - 1, 0)) for p in places], 10)[
+            0
+        ]
 
     assert [score(1, 2, 9), score(1, None, None), score(1)] == pytest.approx([0.312, 0.813, 0.1], abs=5e-4)
 
@@ -115,9 +111,7 @@ def test_robust_rank_aggregation_gives_the_published_check_values():
 def test_stability_is_one_for_equal_panels_and_zero_for_random_ones():
     rng = np.random.default_rng(0)
     assert stability([np.arange(5)] * 3, 100) == 1
-    assert stability([rng.choice(100, 10, replace=False) for _ in range(200)], 100) == pytest.approx(
-        0, abs=0.01
-    )
+    assert stability([rng.choice(100, 10, replace=False) for _ in range(200)], 100) == pytest.approx(0, abs=0.01)
     # For two panels of one size it is Kuncheva's index.
     assert stability([np.arange(10), np.arange(4, 14)], 100) == pytest.approx((6 * 100 - 100) / (10 * 90))
 

@@ -10,9 +10,7 @@ def host():
     if not have_knime():
         pytest.skip(NO_KNIME)
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Could not read .* JavaScript"
-        )  # a checkout lacks the built scripts
+        warnings.filterwarnings("ignore", "Could not read .* JavaScript")  # a checkout lacks the built scripts
         return Host()
 
 

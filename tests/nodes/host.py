@@ -226,9 +226,7 @@ def selection_port(spec, path):
     """A port of the extension's own type, from its spec as `configure` gives it and the file of its bytes."""
     java = "org.knime.python3.nodes.ports.PythonBinaryBlob"
     spec = stored_tables.port_spec(f"{java}PortObjectSpec", spec)
-    return Stub(
-        getJavaClassName=lambda: f"{java}FileStorePortObject", getSpec=lambda: spec, getFilePath=lambda: path
-    )
+    return Stub(getJavaClassName=lambda: f"{java}FileStorePortObject", getSpec=lambda: spec, getFilePath=lambda: path)
 
 
 def _read_output(output, spec):

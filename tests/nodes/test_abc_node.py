@@ -47,18 +47,14 @@ def test_every_summary_value_is_a_variable(host):
 
     node = host.node("abc_analysis", value="sales")
     node.configure(TABLE)
-    assert set(node.variables) == {
-        f"abc_{name}" for name in run_abc(TABLE, ABCSettings(value="sales")).summary
-    }
+    assert set(node.variables) == {f"abc_{name}" for name in run_abc(TABLE, ABCSettings(value="sales")).summary}
 
 
 @pytest.mark.usefixtures("no_figures")
 def test_the_retail_file_by_article_and_country(host):
     columns = ["StockCode", "Quantity", "UnitPrice", "Country"]
     options = pyarrow.csv.ConvertOptions(include_columns=columns)
-    table = pyarrow.csv.read_csv(
-        shared_file("user-files/online_retail_2010-12-01.csv"), convert_options=options
-    )
+    table = pyarrow.csv.read_csv(shared_file("user-files/online_retail_2010-12-01.csv"), convert_options=options)
     node = host.node("abc_analysis", value="UnitPrice", quantity="Quantity", item="StockCode")
     assert len(node.execute(host.table(table, rows_per_batch=1000))[0]) == 1351
     assert node.variables["abc_total"] == pytest.approx(58_673.26)

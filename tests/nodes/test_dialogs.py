@@ -72,9 +72,7 @@ def test_five_nodes_in_one_category_with_distinct_icons(host):
     assert set(host.nodes) == set(NODES)
     (category,) = host.categories
     assert {node["category"] for node in host.nodes.values()} == {f"/community/{category['level_id']}"}
-    icons = [
-        imread(ROOT / path) for path in (category["icon"], *(n["icon_path"] for n in host.nodes.values()))
-    ]
+    icons = [imread(ROOT / path) for path in (category["icon"], *(n["icon_path"] for n in host.nodes.values()))]
     assert {icon.shape[:2] for icon in icons} == {(16, 16)}
     assert len({icon.tobytes() for icon in icons}) == 6
 
@@ -148,9 +146,7 @@ def test_a_flow_variable_can_drive_every_setting(host, node_id):
 def test_controls_show_only_while_they_apply(host):
     table, groups = planted(), pa.table({"pathway": ["p"], "gene": ["g00"]})
     assert "outer_folds" in shown(host.node("rce_ife_loop").dialog(table), advanced=True)
-    assert "outer_folds" not in shown(
-        host.node("rce_ife_loop", validation="none").dialog(table), advanced=True
-    )
+    assert "outer_folds" not in shown(host.node("rce_ife_loop", validation="none").dialog(table), advanced=True)
     assert "group_column" not in shown(host.node("cluster_scorer").dialog(table))
     with_groups = host.node("cluster_scorer").dialog(table, None, groups)
     assert "group_column" in shown(with_groups)

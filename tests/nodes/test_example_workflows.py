@@ -102,9 +102,7 @@ def test_the_wiring_is_sound_and_our_settings_load(host, name):
 
 
 @pytest.mark.usefixtures("no_figures")
-@pytest.mark.parametrize(
-    ("name", "file"), [("rce_ife", "expression.csv"), ("recursive_cabc", "breast_cancer.csv")]
-)
+@pytest.mark.parametrize(("name", "file"), [("rce_ife", "expression.csv"), ("recursive_cabc", "breast_cancer.csv")])
 def test_training_and_test_rows_get_the_same_columns(host, name, file):
     saved = Saved(name)
     selector, apply = saved.ours(host).values()

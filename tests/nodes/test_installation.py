@@ -96,10 +96,7 @@ def test_registering_writes_real_paths_and_leaves_knime_ini_alone(knime, tmp_pat
 def test_knime_ini_gains_one_line_and_a_backup(knime, tmp_path):
     before = knime.read_bytes()
     assert run("--knime", knime.parent).exit_code == run("--knime", knime).exit_code == 0
-    assert (
-        knime.read_bytes()
-        == before + f"\r\n{PROPERTY}{tmp_path / 'settings' / 'knime-config.yml'}\r\n".encode()
-    )
+    assert knime.read_bytes() == before + f"\r\n{PROPERTY}{tmp_path / 'settings' / 'knime-config.yml'}\r\n".encode()
     run("--knime", knime, "--config", tmp_path / "moved.yml")
     assert knime.read_bytes().count(PROPERTY.encode()) == 1 and b"moved.yml" in knime.read_bytes()
     assert sorted(path.name for path in knime.parent.iterdir()) == [

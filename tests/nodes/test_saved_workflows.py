@@ -28,9 +28,7 @@ def test_saved_settings_load_with_their_values(host, release):
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_a_saved_selection_applies(host, release):
-    port = selection_port(
-        json.loads((release / "selection_spec.json").read_text()), release / "selection.json"
-    )
+    port = selection_port(json.loads((release / "selection_spec.json").read_text()), release / "selection.json")
     (reduced,) = host.node("apply_selection").execute(port, planted())
     saved = json.loads((release / "selection.json").read_text())
     assert reduced.column_names == [ROW_ID, *saved["features"], saved["target"]]

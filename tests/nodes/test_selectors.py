@@ -104,11 +104,7 @@ def test_a_column_of_the_sample_table_can_be_always_kept(host):
     samples = with_columns(samples, age=pa.array([30 + i * 7 % 23 for i in range(40)], pa.int32()))
     out = outputs(quick(host.node("recursive_cabc_selector"), always_keep=["age"]), matrix, samples)
     assert out["Reduced table"]["age"].to_pylist() == samples["age"].to_pylist()[::-1]
-    assert (
-        host.node("apply_selection")
-        .execute(out["Selection"], matrix, samples)[0]
-        .equals(out["Reduced table"])
-    )
+    assert host.node("apply_selection").execute(out["Selection"], matrix, samples)[0].equals(out["Reduced table"])
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -138,9 +134,7 @@ def test_the_user_can_pick_the_two_columns_of_the_groups(host, node_id):
 
 @pytest.mark.usefixtures("no_figures")
 def test_the_hallmark_sets_on_leukemia(host):
-    lines = [
-        line.split("\t") for line in shared_file("user-files/h.all.v7.0.symbols.gmt").read_text().splitlines()
-    ]
+    lines = [line.split("\t") for line in shared_file("user-files/h.all.v7.0.symbols.gmt").read_text().splitlines()]
     groups = pa.Table.from_pylist([{"set": line[0], "gene": gene} for line in lines for gene in line[2:]])
     table = pyarrow.csv.read_csv(shared_file("data/leukemia_symbols.csv.gz"))
     out = outputs(quick(host.node("cluster_scorer"), repetitions=0), table, None, groups)

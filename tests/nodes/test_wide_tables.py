@@ -35,9 +35,7 @@ def test_the_replacements_give_knimes_own_results(replaced, width):
     for table in (mixed(width), mixed(width).to_batches()[0], pa.concat_tables([mixed(width)] * 2)):
         wrapped, expected = wrap(table), wrap.__wrapped__(table)
         assert type(wrapped) is type(expected) and wrapped.equals(expected)
-        assert [t.logical_type for t in wrapped.schema.types] == [
-            t.logical_type for t in expected.schema.types
-        ]
+        assert [t.logical_type for t in wrapped.schema.types] == [t.logical_type for t in expected.schema.types]
         assert convert(wrapped.schema) == convert.__wrapped__(wrapped.schema)
 
 

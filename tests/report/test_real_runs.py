@@ -36,9 +36,7 @@ def table():
 )
 def test_only_what_was_computed_is_drawn(analysis, given, present, absent):
     run, settings = analysis
-    result = run(
-        table(), settings(**{"target": "class", "repetitions": 2, "n_trees": 10, "n_jobs": 1} | given)
-    )
+    result = run(table(), settings(**{"target": "class", "repetitions": 2, "n_trees": 10, "n_jobs": 1} | given))
     page, figures = render(result)
     assert present | {"by_class"} <= set(figures)
     assert not absent & set(figures)
