@@ -36,7 +36,10 @@ NOISE_SHAPES = [
     (100, 1000, 0.25),
     (120, 50, 0.5),
 ]  # rows, features, class share
-SIGNAL = np.array([1.1, 0.9, 0.7, 0.6, 0.5])
+SIGNALS = {  # the markers' shifts. The best possible AUC is Phi(|shifts| / sqrt(2)).
+    "panel worth 0.80 to 0.85": np.array([1.2, 1.0, 0.8, 0.6, 0.5]),
+    "best possible AUC 0.83": np.array([0.95, 0.75, 0.6]),
+}
 
 
 def analyse(name: str, data: Data, seed: int) -> dict[str, Any]:
@@ -46,13 +49,13 @@ def analyse(name: str, data: Data, seed: int) -> dict[str, Any]:
 
 def on_noise(name: str, seed: int) -> dict[str, float]:
     n_rows, n_features, share = NOISE_SHAPES[seed % len(NOISE_SHAPES)]
-    summary = analyse(name, shifted(n_rows, n_features, SIGNAL[:0], seed, share), seed)
+    summary = analyse(name, shifted(n_rows, n_features, np.empty(0), seed, share), seed)
     return {"auc": summary["auc"], "called": summary["better_than_chance"]}
 
 
-def on_signal(name: str, seed: int) -> dict[str, float]:
+def on_signal(name: str, shifts: np.ndarray, seed: int) -> dict[str, float]:
     """The truth is the AUC, on 5,000 fresh subjects, of a forest trained on the delivered panel."""
-    data, fresh = shifted(100, 300, SIGNAL, 1000 + seed), shifted(5000, 300, SIGNAL, 2000 + seed)
+    data, fresh = shifted(100, 300, shifts, 1000 + seed), shifted(5000, 300, shifts, 2000 + seed)
     summary = analyse(name, data, seed)
     panel = [int(feature[1:]) for feature in summary["panel"]]
     forest = RandomForestClassifier(200, random_state=0).fit(data.X[:, panel], data.y)
@@ -65,20 +68,19 @@ def on_signal(name: str, seed: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=100)
-    n_tables = parser.parse_args().tables
+    seeds = range(parser.parse_args().tables)
     for name in ANALYSES:
-        noise, signal = (
-            pd.DataFrame(Parallel(-1)(delayed(trial)(name, seed) for seed in range(n_tables)))
-            for trial in (on_noise, on_signal)
-        )
+        found = pd.DataFrame(Parallel(-1)(delayed(on_noise)(name, seed) for seed in seeds))
         print(
-            f"{name}, {n_tables} tables each\n"
-            f"  noise:  mean AUC {noise.auc.mean():.3f} (SD {noise.auc.std():.3f}), "
-            f"{noise.called.sum()} called better than chance\n"
-            f"  signal: mean AUC {signal.auc.mean():.3f}, true {signal.truth.mean():.3f}, {signal.covered.sum()} "
-            f"covered, median width {signal.width.median():.3f}, {signal.called.sum()} called better than chance",
-            flush=True,
+            f"{name}\n  noise: mean AUC {found.auc.mean():.3f} (SD {found.auc.std():.3f}), {found.called.sum()} called"
         )
+        for label, shifts in SIGNALS.items():
+            found = pd.DataFrame(Parallel(-1)(delayed(on_signal)(name, shifts, seed) for seed in seeds))
+            print(
+                f"  {label}: mean AUC {found.auc.mean():.3f}, true {found.truth.mean():.3f}, {found.called.sum()} "
+                f"called, {found.covered.sum()} covered, median width {found.width.median():.3f}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

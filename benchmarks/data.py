@@ -79,3 +79,29 @@ def load(name: str) -> Data:
     X, y, markers = {f.__name__: f for f in (blocks, interactions, imbalance, mixed)}[family](int(seed))
     order = np.random.default_rng(int(seed)).permutation(X.shape[1])
     return Data(X[:, order], y, tuple(np.argsort(order)[columns] for columns in markers))
+
+
+SHAPES = {  # rows, features
+    "small": (60, 200),
+    "typical": (100, 20_000),
+    "many samples": (1000, 5000),
+    "tall": (50_000, 50),
+    "many classes": (300, 2000),
+    "mostly zeros": (200, 2000),
+    "many missing": (100, 5000),
+    "widest": (400, 485_000),
+}
+
+
+def shaped(name: str) -> Data:
+    """A table of one of the SHAPES, with 20 markers."""
+    X, y, _ = shifted(*SHAPES[name], np.linspace(1.2, 0.4, 20), seed=7)
+    rng = np.random.default_rng(8)
+    if name == "many classes":
+        y = np.arange(len(y)) % 20
+        X[np.arange(len(y)), 20 + y] += 3
+    elif name == "mostly zeros":
+        X = np.exp(X) * (rng.uniform(0.5, 2, X.shape[1]) < X)
+    elif name == "many missing":
+        X[rng.random(X.shape) < 0.3] = np.nan
+    return Data(X, y)
