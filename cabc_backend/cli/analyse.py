@@ -77,7 +77,6 @@ def _select(job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar,
     study = read_study(path, _request(job, settings.target, settings.subject, settings.site, **layout), job.samples)
     bar.warn(study.warnings)
     settings = _settings_for(study, settings, files.annotation_features)
-    bar.warn(_labels_read_as_missing(study.table, str(settings.target)))
     if files.format == "xlsx":
         check_sheet("features", study.table.num_columns - 1)
         check_sheet("selected", 1, getattr(settings, "n_features_to_select", None) or 1)
@@ -136,12 +135,3 @@ def _target(study: Study, target: str | None, index: NameIndex) -> str:
         if ids.get(target) is not None:
             raise InputError(f"{target!r} names a row, not a column; add --features-in-rows.")
     return index.names[index.find(target, "class")]
-
-
-def _labels_read_as_missing(table: pa.Table, target: str) -> list[str]:
-    """R writes a missing label as NA, but it can also be North America."""
-    column = table[target]
-    if column.type != pa.string() or not (count := pc.sum(pc.equal(column, "NA")).as_py()):
-        return []
-    rows = counted(count, "row")
-    return [f"The label 'NA' in {rows} of {target!r} counts as missing; rename it if it is a class."]

@@ -40,7 +40,7 @@ def read_arrays(
     names = column_names(X)
     refuse_repeats(names)
     settings = TableSettings(target="y", subject=None if groups is None else "groups", positive_class=positive_class)
-    labels = read_labels(_per_row(y, "y", n_rows), settings)
+    labels = read_labels(_per_row(y, "y", n_rows), settings, keep=("NA",))  # Python has None and NaN
     subjects = None
     if groups is not None:
         subjects = read_units(_per_row(groups, "groups", n_rows), "groups", "subject", labels.rows)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.dataset.model import DATE, EMPTY, OTHER_TYPE, TEXT
+from cabc_backend.dataset.names import folded
 from cabc_backend.errors import InputError
 
 NUMBER = "number"
@@ -121,10 +122,11 @@ class Texts:
         return numbers
 
 
-def read_words(column: pa.ChunkedArray, name: str) -> tuple[list[str], np.ndarray]:
+def read_words(column: pa.ChunkedArray, name: str, keep: Sequence[str] = ()) -> tuple[list[str], np.ndarray]:
     """A column of labels or ids, of any simple type: its distinct values as text, and each row's code.
 
-    The texts keep their spaces. The code is -1 where the value is missing.
+    The texts keep their spaces. The code is -1 where the value is missing. Spellings of missing that are
+    in `keep` are ordinary values.
     """
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
@@ -135,7 +137,9 @@ def read_words(column: pa.ChunkedArray, name: str) -> tuple[list[str], np.ndarra
             f"The column {name!r} has the type {column.type}; convert it to text or whole numbers."
         ) from None
     words = pc.unique(cells).drop_null()
-    words = words.filter(pc.invert(pc.match_substring_regex(pc.utf8_trim_whitespace(words), _MISSING_PATTERN)))
+    plain = pc.utf8_lower(pc.utf8_trim_whitespace(words))
+    kept = pc.is_in(plain, pa.array(filter(None, map(folded, keep)), plain.type))
+    words = words.filter(pc.or_(kept, pc.invert(pc.match_substring_regex(plain, _MISSING_PATTERN))))
     return words.to_pylist(), pc.index_in(cells, words).fill_null(-1).to_numpy()
 
 

@@ -16,6 +16,7 @@ _POSITIVE = {"pos", "positive", "+", "case", "cases", "yes", "y", "true", "1", "
 _POSITIVE |= {"disease", "diseased", "tumor", "tumour", "cancer", "malignant"}
 _NEGATIVE = {"neg", "negative", "-", "control", "controls", "ctrl", "no", "n", "false", "0"}
 _NEGATIVE |= {"healthy", "normal", "benign"}
+_CLASSES = 'the "classes" setting (Classes to compare)'
 
 
 class Labels(NamedTuple):
@@ -27,15 +28,22 @@ class Labels(NamedTuple):
     warnings: list[str]
 
 
-def read_labels(column: pa.ChunkedArray, settings: TableSettings) -> Labels:
-    """Read the class column. With two classes, the positive one gets the code 1."""
+def read_labels(column: pa.ChunkedArray, settings: TableSettings, keep: tuple[str, ...] = ()) -> Labels:
+    """Read the class column. With two classes, the positive one gets the code 1.
+
+    R writes a missing label as NA, but it can also be North America. Such a label is a class if the settings
+    or `keep` name it.
+    """
     target = str(settings.target)
-    words, codes = read_words(column, target)
+    keep = (*keep, *settings.classes, settings.positive_class or "")
+    words, codes = read_words(column, target, keep)
     if not words:
         raise InputError(f"The class column {target!r} is empty; choose the column that holds the classes.")
-    warnings = []
+    warnings, hint = [], ""
     if n_missing := int((codes < 0).sum()):
-        warnings.append(f"Left out {counted(n_missing, 'row')} with no class in {target!r}.")
+        if len(read_words(column, target, (*keep, "NA"))[0]) > len(words):
+            hint = f" The label 'NA' counts as missing; if it is a class, name it with the others in {_CLASSES}."
+        warnings.append(f"Left out {counted(n_missing, 'row')} with no class in {target!r}.{hint}")
     counts = np.bincount(codes[codes >= 0])
     spellings = _spellings(words, counts)
     labels = [words[group[0]].strip() for group in spellings]
@@ -53,7 +61,7 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings) -> Labels:
     )
     if len(chosen) < 2:
         advice = "name at least two classes to compare" if settings.classes else "at least two are needed"
-        raise InputError(f"There is only one class in {target!r}, {labels[chosen[0]]!r}; {advice}.")
+        raise InputError(f"There is only one class in {target!r}, {labels[chosen[0]]!r}; {advice}.{hint}")
     if settings.positive_class is not None:
         positive = _find_class([labels[code] for code in chosen], settings.positive_class, target)
         if len(chosen) > 2:
@@ -133,7 +141,7 @@ def check_class_sizes(labels: Labels, subjects: np.ndarray, target: str, smalles
     if too_small:
         unit = "subject" if subjects.max() + 1 < n_rows else "sample"
         advice = (
-            'leave it out by naming the others in the "classes" setting (Classes to compare)'
+            f"leave it out by naming the others in {_CLASSES}"
             if (sizes >= smallest).sum() >= 2
             else f"more {unit}s are needed"
         )

@@ -57,3 +57,8 @@ def test_reading_needs_little_more_memory_than_the_matrix():
 def test_labels_must_match_the_rows():
     with pytest.raises(InputError, match="each of the 10 rows"):
         read_arrays(np.eye(10), [0, 1] * 4)
+
+
+def test_the_text_na_is_a_class_in_python():
+    dataset = read_arrays(np.random.default_rng(0).normal(size=(16, 2)), ["NA", "EU", "AS", None] * 4)
+    assert (dataset.classes, len(dataset.rows)) == (["AS", "EU", "NA"], 12)

@@ -52,7 +52,9 @@ def test_labels_stay_apart_when_case_is_all_that_differs():
 def test_missing_labels_are_counted(y):
     dataset = read(noise(y=y))
     assert dataset.rows.tolist() == list(range(38))
-    assert dataset.warnings == ["Left out 2 rows with no class in 'y'."]
+    (warning,) = dataset.warnings
+    assert warning.startswith("Left out 2 rows with no class in 'y'.")
+    assert ("'NA' counts as missing" in warning) == ("NA" in y)
 
 
 @pytest.mark.parametrize(
@@ -98,3 +100,12 @@ def test_a_missing_subject_or_a_single_site_is_refused():
         read(noise(who=[*range(39), None]), subject="who")
     with pytest.raises(InputError, match="only one site"):
         read(noise(lab=["x"] * 40), site="lab")
+
+
+@pytest.mark.parametrize("settings", [{"classes": ("na", "EU")}, {"positive_class": "NA"}])
+def test_na_is_a_class_once_a_setting_names_it(settings):
+    table = noise(y=["NA", "EU"] * 19 + ["", None])
+    dataset = read(table, **settings)
+    assert (sorted(dataset.classes), len(dataset.rows)) == (["EU", "NA"], 38)
+    with pytest.raises(InputError, match=r"only one class.*'NA' counts as missing"):
+        read(table)
