@@ -1,5 +1,7 @@
 """Which columns are measurements or categories, and which are ids, dates or free text."""
 
+import re
+
 import numpy as np
 
 from cabc_backend.dataset.checks import levels_and_purity
@@ -9,9 +11,16 @@ from cabc_backend.dataset.model import CONSTANT, DATE, FREE_TEXT, IDENTIFIER, RO
 from cabc_backend.dataset.names import is_id_name, is_row_number_name
 from cabc_backend.errors import InputError
 
-_DATE = r"^(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?:\d\d(:\d\d)?)([ T].*)?$"
+_MONTH = r"(?i:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DATE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?:\d\d(:\d\d)?"
+    rf"|(\d\d?\.?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?, )\d\d(\d\d)?)([ T].*)?$"
+)
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])date|datum)(?![a-z])|[a-z]Date(?![a-z])")
+_EARLIEST_DAY = 10_000  # 1927 as a spreadsheet counts days; smaller numbers are likelier to be durations
 _SUBJECT = r"(?i)^(p|s|pt|pat|patient|sub|subj|subject|donor|mouse|animal|participant|id)[ _.-]?\d+$"
 _WITH_COMMA = r"^[-+]?[\d.]*\d,[\d,.]*\d([eE][-+]?\d+)?$"
+_WITH_UNIT = r"^([-+]?[$€£¥] ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*( ?[%$€£¥]| [a-zµμ°][\pL/²\d]*))$"
 _SHORTEST_COUNT = 8  # fewer rows can count upwards by chance
 _FEWEST_REPEATS = 20
 _FEWEST_SUBJECTS = 10  # a text column with fewer values is taken for categories, unless its name says id
@@ -57,6 +66,9 @@ class FeatureReader:
                 self.fates[name] = ROW_NUMBER if counts_up[place] or is_row_number_name(name) else IDENTIFIER
                 self.numeric_ids[name] = block[place].copy()
                 block[place] = np.nan
+            elif _DATE_NAME.search(name) and np.fmin.reduce(block[place]) >= _EARLIEST_DAY:
+                self.fates[name] = DATE
+                block[place] = np.nan
         return block
 
     def _read_texts(self, positions: list[int]) -> np.ndarray:
@@ -82,7 +94,9 @@ class FeatureReader:
             return (word_matches[ordered] & cells).sum(axis=1) / cells.sum(axis=1)
 
         numeric = ~np.isnan(texts.numbers) | texts.matches(_WITH_COMMA)
+        hardly_repeats = n_levels > np.maximum(2, n_present / 2)
         mostly_numbers = np.maximum(share(numeric), share(numeric, new)) >= 0.5
+        mostly_numbers |= hardly_repeats & (share(numeric | texts.matches(_WITH_UNIT)) >= 0.5)  # unlike doses
         named_id = np.array([is_id_name(name) for name in names]) & (n_levels > 2)
         if len(spoilt := np.flatnonzero(mostly_numbers & ~named_id)):
             raise _not_a_number(texts, codes[spoilt[0]], names[spoilt[0]], self._labels.rows, len(spoilt))
@@ -92,7 +106,6 @@ class FeatureReader:
         # Many values that each keep to one class, over enough repeats to rule out chance, are subjects.
         one_class_each = levels_and_purity(levels, self._labels.y)[1] & (n_present - n_levels >= _FEWEST_REPEATS)
         like_subjects = (n_levels >= _FEWEST_SUBJECTS) & (one_class_each | (share(texts.matches(_SUBJECT)) == 1))
-        hardly_repeats = n_levels > np.maximum(2, n_present / 2)
         fates = np.select(
             [
                 n_levels == 1,

@@ -148,7 +148,9 @@ def _id_columns(table: pa.Table, names: list[str], given: str | None) -> dict[in
             for at, (name, kind) in enumerate(zip(names, kinds, strict=True))
             if kind == TEXT or (kind == NUMBER and (at == 0 or is_id_name(name)))
         ]
-        positions.sort(key=lambda at: at > 0 and not is_id_name(names[at]))
+        positions.sort(
+            key=lambda at: (at > 0 and not is_id_name(names[at]), kinds[at] == NUMBER and not is_id_name(names[at]))
+        )
     columns = {at: read_names(table.column(at)) for at in positions[:_MOST_ID_COLUMNS] if kinds[at] in (TEXT, NUMBER)}
     if not columns:
         raise InputError(f"The table with {listed(names, 3)} has no sample ids; put them in its first column.")

@@ -13,10 +13,14 @@ _CLASS_WORDS = ["class", "label", "target", "diagnosis", "outcome", "group", "co
 _CLASS_WORDS += ["disease", "status", "response", "type", "y"]
 
 _ENTITY = "sample|subject|subj|patient|participant|person|individual|donor|animal|mouse|specimen|record"
-_ROW_NUMBER = re.compile(r"|#|index|idx|nr|no\.|row[ _.]?(id|nr|no|number|index)?|unnamed: \d+|__index.*")
+_ENTITY += "|patienten|proband|probanden"
+_ROW_NUMBER = re.compile(
+    r"|#|index|idx|nr\.?|no\.|(s|sl|sr|serial|lfd)[ _.]+(no|nr|number)\.?|row[ _.]?(id|nr|no|number|index)?"
+    r"|unnamed: [\d.]+|__index.*|level_0|\.\.\.1"  # what pandas and readr call a column without a name
+)
 _ID = re.compile(
-    rf"({_ENTITY})s?|({_ENTITY}|case|pat|pt)[ _.-]*(id|no\.?|nr\.?|num|number|code|name|index|key|#)"
-    r"|(.*[ _.-])?(id|identifier|barcode)|id[ _.]\D*|mrn|eid|ptid|usubjid|seqn"
+    rf"({_ENTITY})s?|({_ENTITY}|case|pat|pt|study|accession)[ _.-]*(id|no\.?|nr\.?|num|number|code|name|index|key|#)"
+    r"|(.*[ _.-])?(id|identifier|barcode)|id[ _.]\D*|mrn|eid|ptid|usubjid|seqn|[fipr]id"
 )
 _CAMEL_ID = re.compile(r"[a-z]I[Dd]$")
 

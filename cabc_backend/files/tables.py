@@ -16,6 +16,7 @@ from cabc_backend.files.model import Loaded, Request
 from cabc_backend.files.workbook import read_workbook
 
 _PARQUET, _ARROW = (b"PAR1",), (b"ARROW1", b"\xff\xff\xff\xff")
+_SHORTEST_RISE = 10  # fewer values can rise by chance
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -52,7 +53,8 @@ def table_of_text(text: str, request: Request) -> Loaded:
 def find_row_ids(table: pa.Table, given: str | None) -> str | None:
     """The column that names the rows: the one given, or one whose values are all there and all different.
 
-    It has an id's name, or else it is the first column and holds text. Names go before row numbers.
+    It has an id's name, or else it is the first column and holds text or rising whole numbers, as row numbers
+    do after some rows were dropped. Names go before row numbers.
     """
     names = table.schema.names
     if given is not None:
@@ -62,7 +64,11 @@ def find_row_ids(table: pa.Table, given: str | None) -> str | None:
     for at in dict.fromkeys([*named, *range(min(1, len(names)))]):
         column = table.column(at)
         is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-        could_name = is_text or (at in named and pa.types.is_integer(column.type))
+        could_name = is_text or (pa.types.is_integer(column.type) and (at in named or _rises(column)))
         if could_name and pc.count_distinct(column).as_py() == len(column):
             return names[at]
     return None
+
+
+def _rises(column: pa.ChunkedArray) -> bool:
+    return len(column) >= _SHORTEST_RISE and bool(pc.all(pc.less(column[:-1], column[1:])).as_py())

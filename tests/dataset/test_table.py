@@ -174,3 +174,24 @@ def test_reading_can_be_cancelled_between_blocks(monkeypatch):
 
     with pytest.raises(Cancelled):
         read_dataset(noise(40, 20, z=[np.inf] * 40), TableSettings(target="y"), tick=tick)
+
+
+@pytest.mark.parametrize("name", ["...1", "Unnamed: 0.1", "Lfd. Nr.", "S.No", "Patienten-Nr.", "STUDYID", "RID"])
+def test_ids_as_programs_and_registries_name_them_are_no_features(name):
+    assert read(noise(**{name: np.arange(40) * 3})).names == ["g0", "g1", "g2"]
+
+
+@pytest.mark.parametrize(
+    "days",
+    [("3 Jan 2024", "9 May 2024"), ("03-JAN-24", "09MAY2024"), ("May 9, 2024", "3. März 2024"), (45294, 45421)],
+)
+def test_dates_in_other_spellings_do_not_give_the_class_away(days):
+    table = noise(visit_date=days * 20, candidate=np.arange(40) % 7 + 45000, days_to_date=np.arange(40) % 7)
+    assert read(table, text_features=True).fates == {"visit_date": "date or time"}
+
+
+@pytest.mark.parametrize("form", ["{} kg", "{}%", "${}"])
+def test_measurements_with_units_are_not_taken_for_ids(form):
+    with pytest.raises(InputError, match="'w' holds numbers"):
+        read(noise(w=[form.format(50 + row) for row in range(40)]))
+    assert "w" in read(noise(w=[form.format(row % 3) for row in range(40)]), text_features=True).names

@@ -126,3 +126,9 @@ def test_published_gene_sets():
     pairs = read_feature_sets(shared_file("user-files/h.all.v7.0.symbols.gmt"), [])
     assert len(pairs["group"].unique()) == 50
     assert pairs.slice(0, 1).to_pylist() == [{"group": "HALLMARK_TNFA_SIGNALING_VIA_NFKB", "feature": "JUNB"}]
+
+
+@pytest.mark.parametrize(("step", "row_ids"), [(3, "X"), (17, None)])
+def test_a_first_column_of_rising_whole_numbers_names_the_rows(saved, step, row_ids):
+    text = "X,class,g\n" + "".join(f"{row * step % 50},{'ab'[row // 6]},{row}.5\n" for row in range(12))
+    assert read_study(saved(text), Request()).row_ids == row_ids
