@@ -74,7 +74,7 @@ def item_columns(settings: ABCSettings) -> list[pa.Field]:
             settings.recursive,
             column("stop_reason", TEXT, "When repeating: the set that it ended in, or the stopping rules."),
         ),
-        (True, column("flag", TEXT, "'zero', 'negative', 'minimum', 'missing value' or 'missing item'.")),
+        (True, column("flag", TEXT, "'zero', 'negative', 'minimum', 'total', 'missing value' or 'missing item'.")),
     ]
     return [field for wanted, field in columns if wanted]
 

@@ -17,7 +17,7 @@ from cabc_backend.progress import Progress, Status, no_progress
 from cabc_backend.results import Result
 from cabc_backend.settings.abc import ABCSettings
 
-_FLAGS = ["missing item", "missing value", "minimum", "zero", "negative", None]
+_FLAGS = ["total", "missing item", "missing value", "minimum", "zero", "negative", None]
 _SECONDS_BETWEEN_REPORTS = 0.2
 _BYTES_PER_ROW, _BYTES_PER_GROUP = 160, 2000
 
@@ -127,7 +127,7 @@ class _Classified:
     def _flags(self) -> np.ndarray:
         """Each item's position in `_FLAGS`."""
         values, off_curve = self.items.values, ~(self.share > 0)
-        conditions = [self.items.unnamed, np.isnan(values), self.is_minimum]
+        conditions = [self.items.is_total, self.items.unnamed, np.isnan(values), self.is_minimum]
         conditions += [off_curve & (values == 0), off_curve & (values < 0)]
         return np.select(conditions, range(len(conditions)), len(conditions))
 

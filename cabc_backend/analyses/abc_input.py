@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.abc_schemas import row_ids_first
+from cabc_backend.analyses.abc_totals import total_rows
 from cabc_backend.dataset.columns import NUMBER, Texts, kind_of, read_numbers
 from cabc_backend.dataset.model import EMPTY, TEXT
 from cabc_backend.dataset.names import listed
@@ -35,6 +36,12 @@ class Items(NamedTuple):
         When summing by item, the number of input rows.
     n_missing
         The number of input rows without a value.
+    is_total
+        True for what only sums up other rows. Its value is NaN.
+    total_rows
+        The input rows that do so.
+    merged
+        The spellings in the item and group columns that count as an earlier one.
     """
 
     columns: list[pa.ChunkedArray]
@@ -44,11 +51,25 @@ class Items(NamedTuple):
     unnamed: np.ndarray
     n_rows: np.ndarray | None
     n_missing: int
+    is_total: np.ndarray
+    total_rows: np.ndarray
+    merged: list[str]
+
+
+class Keys(NamedTuple):
+    """Each row's key as a number, each key's first row, the rows without a key, and spellings that were merged."""
+
+    numbers: np.ndarray
+    firsts: np.ndarray
+    lacking: np.ndarray
+    merged: list[str]
 
 
 def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> Items:
     """Multiply by the quantity and sum by item, as far as the settings ask for it."""
-    values = read_values(table, settings)
+    measured = _measured(settings)
+    measures = [_numbers(table, name) for name in measured]
+    values = _product(measures)
     missing = np.isnan(values)
     if missing.all():
         raise InputError(f"No row has a number in {value_name(settings)!r}; choose another column.")
@@ -56,16 +77,24 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
         if np.isinf(2 * np.nansum(np.abs(values))):
             raise InputError(f"The values of {value_name(settings)!r} are too large to add up; scale them down.")
 
+    is_total = total_rows(table.drop_columns([*{*measured, row_ids} & {*table.schema.names}]), measures)
+    n_missing, totals = int((missing & ~is_total).sum()), np.flatnonzero(is_total)
+    values[is_total], missing = np.nan, missing | is_total
+
+    merged: list[str] = []
     groups, group_names = np.zeros(len(values), dtype=np.int64), None
     if settings.group is not None:
-        groups, firsts, _ = read_keys(table, settings.group)
+        groups, firsts, _, merged = read_keys(table, settings.group)
         group_names = table[settings.group].take(firsts)
     if settings.item is None:
         columns = table.select(row_ids_first(table.schema, row_ids)).columns
-        return Items(columns, values, groups, group_names, np.zeros_like(missing), None, int(missing.sum()))
+        return Items(
+            columns, values, groups, group_names, np.zeros_like(missing), None, n_missing, is_total, totals, merged
+        )
 
-    names, _, unnamed = read_keys(table, settings.item)
-    items, firsts = _numbered(pa.array(groups * len(values) + names))
+    names, _, unnamed, merged_items = read_keys(table, settings.item)
+    unnamed &= ~is_total
+    items, firsts = _numbered(pa.array(2 * (groups * len(values) + names) + is_total))
     known = np.where(missing, 0, values)
     sums = _rounded(np.bincount(items, known), np.bincount(items, np.abs(known)))
     sums[np.bincount(items, ~missing) == 0] = np.nan
@@ -78,23 +107,33 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
         group_names,
         unnamed[rows],
         np.bincount(items)[order],
-        int(missing.sum()),
+        n_missing,
+        is_total[rows],
+        totals,
+        merged + merged_items,
     )
 
 
 def read_values(table: pa.Table, settings: ABCSettings) -> np.ndarray:
     """Each row's value, times its quantity if there is one."""
-    values = _numbers(table, str(settings.value))
-    if settings.quantity is None:
-        return values
+    return _product([_numbers(table, name) for name in _measured(settings)])
+
+
+def _measured(settings: ABCSettings) -> list[str]:
+    return [name for name in (settings.quantity, settings.value) if name is not None]
+
+
+def _product(measures: list[np.ndarray]) -> np.ndarray:
+    if len(measures) == 1:
+        return measures[0]
     with np.errstate(over="ignore"):
-        values = values * _numbers(table, settings.quantity)
+        values = measures[0] * measures[1]
     return _rounded(values, np.abs(values))
 
 
 def value_name(settings: ABCSettings) -> str:
     """What is classified, in the table's words."""
-    return " × ".join(name for name in (settings.quantity, settings.value) if name is not None)
+    return " × ".join(_measured(settings))
 
 
 def _rounded(values: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
@@ -111,6 +150,9 @@ def _numbers(table: pa.Table, name: str) -> np.ndarray:
         texts = Texts(table.select([name]))
         values = texts.numbers[texts.codes[0]]
         unread = np.isnan(values) & (texts.codes[0] >= 0)
+        # A file's 1,200.50 stays text only because of another cell, which is the one to name.
+        worded = unread & ~texts.matches(r"^[-$€£¥ ]*\d[\d.,]*[ %$€£¥]*$")[texts.codes[0]]
+        unread = worded if worded.any() else unread
     elif kind_of(dtype) in (NUMBER, EMPTY):
         values = read_numbers(table.select([name]), [dtype], [0])[0]
         unread = np.zeros(len(values), dtype=bool)
@@ -125,8 +167,8 @@ def _numbers(table: pa.Table, name: str) -> np.ndarray:
     return values
 
 
-def read_keys(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's key as a number, the first row of each key, and the rows without a key."""
+def read_keys(table: pa.Table, name: str) -> Keys:
+    """A column of items or groups. As in a spreadsheet's sums, case and stray spaces make no difference."""
     keys = table[name].combine_chunks()
     if isinstance(keys, pa.ExtensionArray):
         keys = keys.storage
@@ -136,10 +178,15 @@ def read_keys(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray, np.nd
         keys = pc.if_else(pc.is_nan(keys), None, keys)
     if pa.types.is_nested(keys.type):
         raise InputError(f"The column {name!r} cannot name items or groups; convert it to text first.")
-    if pa.types.is_string(keys.type) or pa.types.is_large_string(keys.type):
-        keys = pc.utf8_trim_whitespace(keys)
-        keys = pc.if_else(pc.equal(keys, ""), None, keys)
-    return *_numbered(keys), keys.is_null().to_numpy(zero_copy_only=False)
+    merged = []
+    if kind_of(keys.type) == TEXT:
+        keys = pc.utf8_trim_whitespace(keys.cast(pa.large_string()))
+        spelt = pc.if_else(pc.equal(keys, ""), None, keys).dictionary_encode()
+        words = pc.utf8_split_whitespace(pc.utf8_lower(spelt.dictionary))
+        numbers, firsts = _numbered(pc.binary_join(words, pa.scalar(" ", keys.type)))
+        merged = spelt.dictionary.filter(firsts[numbers] != np.arange(len(numbers))).to_pylist()
+        keys = pa.array(numbers).take(spelt.indices)
+    return Keys(*_numbered(keys), keys.is_null().to_numpy(zero_copy_only=False), merged)
 
 
 def _numbered(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:

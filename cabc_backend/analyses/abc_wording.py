@@ -72,6 +72,16 @@ def warnings(items: Items, summary: dict[str, Any], output: pa.Schema, settings:
             f"{settings.item!r} is missing in {counted(count, 'row')}. "
             "Their sum is listed without a class and left out of the total."
         )
+    if count := len(items.total_rows):
+        found.append(
+            f"Found {counted(count, 'row')} with the total of other rows, first in row {items.total_rows[0] + 1:,}. "
+            "Such rows are flagged, and get no class."
+        )
+    if items.merged:
+        found.append(
+            "Names that differ only in case or spaces count as one, under the first spelling. "
+            f"This concerns {listed(items.merged, 10)}; rename any that must stay apart."
+        )
     added = item_columns(settings)
     renamed = [new for field, new in zip(added, output.names[-len(added) :], strict=True) if new != field.name]
     if renamed:

@@ -219,3 +219,45 @@ def test_many_groups_can_be_cancelled_midway():
     table = pa.table({"g": np.arange(500_000), "v": np.ones(500_000)})
     with pytest.raises(Cancelled):
         run_abc(table, ABCSettings(value="v", group="g"), progress=lambda status: 0 < status.fraction < 1)
+
+
+def test_names_that_differ_in_case_or_spaces_are_one_and_na_is_a_name():
+    table = {"g": ["NA", "EU", "eu", "EU", "EU"], "i": ["NA", "15056BL", "15056bl", "a  b", "A b"], "v": range(1, 6)}
+    result = run(table, item="i", group="g")
+    assert result.tables["items"].select(["g", "i", "abc_value"]).to_pydict() == {
+        "g": ["NA", "EU", "EU"],
+        "i": ["NA", "a  b", "15056BL"],
+        "abc_value": [1, 9, 5],
+    }
+    assert "'eu', '15056bl' and 'A b'" in result.warnings[0]
+
+
+@pytest.mark.parametrize("item", [None, "i"])
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        (["a", "b", "Colgate Total", None], [10, 30, 60, 100]),
+        (["Total sales", "a", "b", "Colgate Total"], [100, 10, 30, 60]),
+        (["a", "b", "Subtotal", "Colgate Total", "Subtotal", "Total", "Printed"], [10, 30, 40, 60, 60, 100, None]),
+    ],
+)
+def test_totals_are_no_items(names, values, item):
+    result = run({"i": names, "v": values}, item=item)
+    rows = result.tables["items"].to_pylist()
+    assert {row["i"]: row["share"] for row in rows if row["abc_class"]} == {"a": 0.1, "b": 0.3, "Colgate Total": 0.6}
+    assert {row["flag"] for row in rows if not row["abc_class"] and row["i"] != "Printed"} == {"total"}
+    assert "the total of other rows" in result.warnings[-1]
+
+
+def test_a_total_of_quantities_is_not_multiplied_by_a_price():
+    table = {"i": ["a", "b", "c", "Total"], "q": [1, 2, 3, 6], "v": [5, 5, 5, 5]}
+    assert run(table, quantity="q").summary["total"] == 30
+
+
+def test_a_product_called_total_that_matches_a_sum_by_chance_stays():
+    assert run({"i": ["a", "b", "Total Care", "c", "Total Gym"], "v": [1, 2, 3, 4, 5]}).summary["n_items"] == 5
+
+
+def test_the_cell_that_spoils_a_column_is_the_one_named():
+    with pytest.raises(InputError, match="'tbd' in row 2"):
+        run({"v": ["1,200.50", "tbd", "3"]})
