@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from cabc_backend.dataset.names import NameIndex, distinct, is_id_name
 from cabc_backend.errors import InputError
-from cabc_backend.files.columns import typed_columns
+from cabc_backend.files.columns import typed_columns, with_plain_amounts
 from cabc_backend.files.grid import Grid
 from cabc_backend.files.header import split_header
 from cabc_backend.files.model import Loaded, Request
@@ -30,6 +30,7 @@ def table_of_rows(header: list[str], body: Grid, request: Request) -> Loaded:
     as_text = _text_columns(body, names, request)
     if len(body) > 1 and len(names) > 1 and matches(body.row(0), MISSING).all():  # dashes in place of units
         body = body[1:]
+    body = with_plain_amounts(body, _measured_columns(names, as_text, request), accounts=bool(request.measured))
     n_worded = _count_worded_rows(body, len(names), as_text)
     if n_worded and not request.features_in_rows:
         _refuse_second_header(body, names, as_text)
@@ -62,6 +63,15 @@ def _text_columns(body: Grid, names: list[str], request: Request) -> list[int]:
     if request.measured:
         ids = [*{0, *ids}.difference(map(index.get, request.measured))]
     return given + labels + [at for at in ids if not matches(body.columns(np.array([at])), f"({INTEGER})?").all()]
+
+
+def _measured_columns(names: list[str], as_text: list[int], request: Request) -> np.ndarray:
+    """The columns that may be computed with. The others pass through, and keep any symbols."""
+    if not request.measured:
+        return np.setdiff1d(np.arange(len(names)), as_text)
+    return np.setdiff1d([at for at in map(NameIndex(names).get, request.measured) if at is not None], as_text).astype(
+        int
+    )
 
 
 def _count_worded_rows(body: Grid, width: int, as_text: list[int]) -> int:

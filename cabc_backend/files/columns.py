@@ -1,16 +1,20 @@
 """From rows of cells to typed columns. A column holds numbers only if all of its values are numbers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.errors import InputError
+from cabc_backend.files.amounts import SYMBOLS, amount_pattern, plain
 from cabc_backend.files.grid import BLOCK, Grid
-from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, matches, number_pattern, parse
+from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, NUMBER, matches, number_pattern, parse
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+_TOP = 10  # rows, which show whether a column has a symbol
 
 
 def typed_columns(body: Grid, names: list[str], as_text: list[int], decimal: str | None) -> list[pa.Array]:
@@ -44,6 +48,20 @@ def typed_columns(body: Grid, names: list[str], as_text: list[int], decimal: str
         fill(indices, pa.float64(), mark)
     fill(np.setdiff1d(everything, np.concatenate([integers, *by_mark.values()])), pa.string())
     return columns
+
+
+def with_plain_amounts(body: Grid, indices: np.ndarray, accounts: bool) -> Grid:
+    """The rows with plain numbers in those of the columns whose values all have the same symbol, such as $ or %."""
+    marked = matches(body[:_TOP].columns(indices), f".*[{SYMBOLS}].*").reshape(-1, len(body[:_TOP])).any(axis=1)
+    found = [_fitting(body, indices[marked], amount_pattern(symbol, accounts)) for symbol in SYMBOLS]
+    if accounts:
+        unread = np.setdiff1d(indices, _fitting(body, indices, NUMBER))
+        found.append(_fitting(body, unread, amount_pattern("", accounts)))
+    if not len(columns := np.concatenate(found)):
+        return body
+    chosen = np.zeros(len(body.cells), bool)
+    chosen[np.add.outer(columns, body.starts)] = True
+    return replace(body, cells=pc.replace_with_mask(body.cells, chosen, plain(body.cells.filter(chosen))))
 
 
 def _text(cells: pa.Array) -> pa.Array:

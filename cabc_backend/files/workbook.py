@@ -2,11 +2,12 @@
 
 import datetime
 import unicodedata
+import warnings
 from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from cabc_backend.dataset.names import NameIndex, listed
 from cabc_backend.errors import InputError
@@ -21,7 +22,7 @@ def read_workbook(content: bytes, request: Request) -> Loaded:
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         names = _sheet_names(book, request.sheet)
         sheet = None
-        for candidate in map(book.get_sheet_by_name, names):
+        for candidate in (_sheet(book, name) for name in names):
             if candidate.height > 2 and candidate.width > 1:
                 sheet = candidate
                 break
@@ -34,7 +35,7 @@ def read_workbook(content: bytes, request: Request) -> Loaded:
     if sheet is None:
         raise InputError("the sheet is empty; choose another with --sheet.")
     request.check(sheet.height, sheet.width)
-    rows = sheet.to_python()
+    rows = _rows(sheet)
     grid = grid_of_rows(([*map(_as_text, row)] for row in rows), None)
     grid = replace(
         grid,
@@ -46,6 +47,24 @@ def read_workbook(content: bytes, request: Request) -> Loaded:
         note = f"Read the sheet {sheet.name!r} of {listed(names)}; choose another with --sheet."
         return replace(loaded, warnings=[*loaded.warnings, note])
     return loaded
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    # The argument that the warning asks for is unknown to conda-forge's releases, and fails on OpenDocument.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return book.get_sheet_by_name(name)
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """The cells. A name that is merged down a column stands for each row; a number would be counted twice."""
+    rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, last_column) in getattr(sheet, "merged_cell_ranges", None) or ():
+        if column == last_column and 0 <= first - top < sheet.height and 0 <= column - left < sheet.width:
+            cell = rows[first - top][column - left]
+            for row in rows[first - top : last - top + 1] if isinstance(cell, str) else ():
+                row[column - left] = cell
+    return rows
 
 
 def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:

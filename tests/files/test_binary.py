@@ -87,3 +87,15 @@ def test_decimal_commas_in_text_cells_leave_a_sheets_own_numbers_alone(read, dec
 def test_a_file_cut_short_is_refused(read, content):
     with pytest.raises(InputError, match="cut short"):
         read(content[:-30])
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning:cabc_backend")
+def test_a_name_merged_down_a_column_counts_in_each_row_and_a_number_once(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[], [None, "country", "item", "value"], [None, "UK", "a", 1], [None, None, "b"], [None, "FR", "c", 3]]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.active.merge_cells("D3:D4")
+    book.save(tmp_path / "merged.xlsx")
+    table = read((tmp_path / "merged.xlsx").read_bytes())
+    assert (table["country"], table["value"]) == (["UK", "UK", "FR"], [1, None, 3])

@@ -204,3 +204,28 @@ def test_blocks_leave_no_seams(read, monkeypatch):
         assert read(SAVED_AS[way]) == COLUMNS
     with pytest.raises(InputError, match="row 4 has 2 cells"):
         read(CLEAN[:-6])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("$1,200.50", "$30.00", "($5.00)", "$ -"),
+        ("$ 1,200.50", "$ 30.00", "$ (5.00)", ""),
+        ("£1200.5", "£30", "-£5", "NA"),
+        ("1.200,50\u00a0€", "30,00 €", "-5,00 €", ""),
+        ("1200.5%", "30%", "-5%", ""),
+        ("1,200.50", "30.00", "(5.00)", ""),
+        ("1.200,50", "30,00", "5,00-", "-"),
+    ],
+)
+def test_amounts_as_accounts_show_them(read, cells):
+    text = "item;value;other\n" + "".join(f"i{row};{cell};{cell}\n" for row, cell in enumerate(cells))
+    table = read(text, measured=("value",))
+    assert table["value"] == [1200.5, 30, -5, None]
+    assert table["other"][:3] == list(cells[:3])
+
+
+def test_a_symbol_is_dropped_only_if_every_value_has_the_same(read):
+    table = read("id,fat,mixed,partly,bracket\na,10.5%,$1,5%,1.5\nb,20%,€2,0.1,(0.2)\n")
+    assert table["fat"] == [10.5, 20]
+    assert [table[name][1] for name in ("mixed", "partly", "bracket")] == ["€2", "0.1", "(0.2)"]
