@@ -31,6 +31,7 @@ from cabc_backend.forest.batches import ForestOptions, forest_votes
 from cabc_backend.forest.jobs import Ragged, Splits
 from cabc_backend.forest.matrix import build_matrix
 from cabc_backend.methods.aggregation import stability
+from cabc_backend.parallel import pause
 
 _FAMILIES = ("blocks", "interactions", "imbalance", "mixed")
 SETS = {  # the sets put aside took no part in choosing the defaults
@@ -43,11 +44,10 @@ OURS = {
     "RCE-IFE, 20 repetitions": RCEIFESelector(repetitions=20, n_jobs=1),
 }
 SIZES = (5, 10, LONGEST)
-FOLDS, REPEATS = 5, 2
 
 
-def outer_folds(data: Data) -> list[tuple[np.ndarray, np.ndarray]]:
-    return list(RepeatedStratifiedKFold(n_splits=FOLDS, n_repeats=REPEATS, random_state=0).split(data.X, data.y))
+def outer_folds(data: Data, repeats: int = 2) -> list[tuple[np.ndarray, np.ndarray]]:
+    return list(RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0).split(data.X, data.y))
 
 
 def select(method: str, X: np.ndarray, y: np.ndarray) -> Ranked:
@@ -61,7 +61,7 @@ def judge(data: Data, train: np.ndarray, test: np.ndarray, panel: np.ndarray) ->
     """A panel's held-out AUC under a forest and under a linear model, and the share of true signals in it."""
     X, y = data.X[:, np.sort(panel)], data.y
     split, columns = Splits.of([(train, test)], np.random.default_rng(0)), Ragged.of([np.arange(len(panel))])
-    votes = forest_votes(build_matrix(X.T, y, y.max() + 1), split, columns, ForestOptions(1000), lambda: None)[0]
+    votes = forest_votes(build_matrix(X.T, y, y.max() + 1), split, columns, ForestOptions(1000), pause)[0]
     linear = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[train], y[train]).predict_proba(X[test])
     truth = np.eye(y.max() + 1)[y[test]]
     found = [np.isin(columns, panel).any() for columns in data.markers]
@@ -72,11 +72,11 @@ def judge(data: Data, train: np.ndarray, test: np.ndarray, panel: np.ndarray) ->
     }
 
 
-def evaluate(store: Path, name: str, method: str) -> list[dict[str, Any]]:
+def evaluate(store: Path, name: str, method: str, repeats: int) -> list[dict[str, Any]]:
     """A row for each fold and panel size."""
     warnings.simplefilter("ignore")
     data, rows, panels = load(name), [], []
-    for fold, (train, test) in enumerate(outer_folds(data)):
+    for fold, (train, test) in enumerate(outer_folds(data, repeats)):
         path = store / f"{method} {name} {fold}.json"
         if not path.exists():
             started = time.process_time()
@@ -116,11 +116,14 @@ def main() -> None:
     parser.add_argument("store", type=Path)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--methods", nargs="+", choices=[*OURS, *RIVALS], default=[*OURS, *RIVALS])
+    parser.add_argument("--repeats", type=int, default=2, help="of the five outer folds")
     parser.add_argument("--processes", type=int, default=-1)
     options = parser.parse_args()
     options.store.mkdir(exist_ok=True)
     names = [name for part in options.sets for name in SETS[part]]
-    jobs = [delayed(evaluate)(options.store, name, method) for method in options.methods for name in names]
+    jobs = [
+        delayed(evaluate)(options.store, name, method, options.repeats) for method in options.methods for name in names
+    ]
     results = pd.DataFrame([row for rows in Parallel(options.processes, batch_size=1)(jobs) for row in rows])
     parts = {part: SETS[part] for part in options.sets} | ({"all": names} if len(options.sets) > 1 else {})
     for part, members in parts.items():

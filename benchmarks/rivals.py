@@ -17,6 +17,7 @@ from sklearn.svm import LinearSVC
 from cabc_backend.forest.batches import ForestOptions, impurity_importance
 from cabc_backend.forest.jobs import Ragged, Splits
 from cabc_backend.forest.matrix import build_matrix
+from cabc_backend.parallel import pause
 
 Ranked = tuple[np.ndarray, int | None]
 LONGEST = 20
@@ -53,9 +54,7 @@ def forest_rfe(X: np.ndarray, y: np.ndarray) -> Ranked:
     """On Gini importance of 500 trees. The forests are ours, which the tests hold equal to scikit-learn's."""
     matrix, rows = build_matrix(X.T, y, y.max() + 1), np.arange(len(y))
     split, options = Splits.of([(rows, rows[:0])], np.random.default_rng(0)), ForestOptions(500)
-    return _eliminate(
-        X.shape[1], lambda top: impurity_importance(matrix, split, Ragged.of([top]), options, lambda: None)
-    )
+    return _eliminate(X.shape[1], lambda top: impurity_importance(matrix, split, Ragged.of([top]), options, pause))
 
 
 def svm_rfe(X: np.ndarray, y: np.ndarray) -> Ranked:

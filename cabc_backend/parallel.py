@@ -7,15 +7,16 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 from joblib import effective_n_jobs
 from numba.core import event
 from threadpoolctl import threadpool_limits
 
-from cabc_backend.errors import Cancelled, InputError
+from cabc_backend.dask_cluster import connected
+from cabc_backend.errors import Cancelled
 from cabc_backend.progress import Progress, Status, no_progress
 
 _POLL_SECONDS = 0.2
-_CONNECT_SECONDS = 10
 _COMPILING = "Compiling the engine for this computer (only on first use)"
 
 
@@ -30,24 +31,36 @@ _Execute = Callable[[Sequence[Task], Callable[[float], None]], list[Any]]  # run
 
 
 class _Current(threading.local):
-    stop: threading.Event | None = None
-    done: list[float] | None = None
-    number = 0
+    """The task that this thread is running. Outside a task, nothing cancels and nobody watches."""
+
+    def __init__(self) -> None:
+        self.stop = np.zeros(1, np.bool_)
+        self.done, self.number, self.span = [0.0], 0, (0.0, 0.0)
 
 
 _current = _Current()
 
 
-def pause() -> None:
-    """Tasks call this between short pieces of work; it raises if their run was cancelled."""
-    if _current.stop is not None and _current.stop.is_set():
+def pause(share: float = 0.0) -> None:
+    """Tasks call this between short pieces of work; it raises if their run was cancelled.
+
+    `share` is how much of the work announced by `advance` is done.
+    """
+    if _current.stop[0]:
         raise Cancelled
+    start, end = _current.span
+    _current.done[_current.number] = max(_current.done[_current.number], start + share * (end - start))
 
 
-def reach(share: float) -> None:
-    """A long task calls this to say what share of its work is done."""
-    if _current.done is not None:
-        _current.done[_current.number] = share
+def advance(end: float) -> None:
+    """Say that the task's work announced so far is done, and that what follows takes it to the share `end`."""
+    _current.span = (_current.span[1], end)
+    pause()
+
+
+def stop_flag() -> np.ndarray:
+    """An array whose one element turns true on cancelling, for compiled code that cannot pause."""
+    return _current.stop
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -64,12 +77,15 @@ class Runner:
 
     def run(self, tasks: Sequence[Task], stage: str, share: float) -> list[Any]:
         """The tasks' results in order. They make up `share` of the whole analysis."""
-        before = self._fraction
+        before, began = self._fraction, time.monotonic()
+        pace = (began - self._started) / before if before else np.inf
 
         def report(done: float) -> None:
             self._fraction = max(self._fraction, min(1.0, before + share * done))
             elapsed = time.monotonic() - self._started
             left = elapsed / self._fraction - elapsed if self._fraction and elapsed > 1 else None
+            if left is not None and not done and time.monotonic() - began > 1 + 2 * share * pace:
+                left = None  # this stage takes far longer than its share says
             status = Status(self._fraction, stage, left)
             if _compilations.running:
                 self._started += time.monotonic() - max(self._polled, self._started)
@@ -90,7 +106,7 @@ def running(
 ) -> Iterator[Runner]:
     """A Runner whose tasks get `data`: on local threads, or on the Dask cluster at the address `scheduler`."""
     if scheduler:
-        with _cluster(data, scheduler) as execute:
+        with connected(data, scheduler) as execute:
             yield Runner(execute, progress)
         return
     # BLAS's own threads would compete with ours, and make sums depend on their number.
@@ -115,10 +131,10 @@ event.register("numba:compile", _compilations)
 
 
 def _on_threads(data: Any, tasks: Sequence[Task], n_threads: int, report: Callable[[float], None]) -> list[Any]:
-    stop, done = threading.Event(), [0.0] * len(tasks)
+    stop, done = np.zeros(1, np.bool_), [0.0] * len(tasks)
 
     def perform(number: int) -> Any:
-        _current.stop, _current.done, _current.number = stop, done, number
+        _current.stop, _current.done, _current.number, _current.span = stop, done, number, (0.0, 0.0)
         result = tasks[number].function(data, *tasks[number].args)
         done[number] = 1.0
         return result
@@ -134,55 +150,6 @@ def _on_threads(data: Any, tasks: Sequence[Task], n_threads: int, report: Callab
             report(sum(done) / len(done))
         return [future.result() for future in futures]
     finally:
-        stop.set()
+        stop[0] = True
         # Compiling cannot be interrupted. Its thread stops by itself afterwards, at its first pause.
         pool.shutdown(wait=not _compilations.running, cancel_futures=True)
-
-
-@contextmanager
-def _cluster(data: Any, address: str) -> Iterator[_Execute]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("Running on a cluster needs Dask; install this package's 'dask' extra.") from error
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address}; check the address and that 'dask scheduler' runs there."
-        ) from error
-
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-        except TimeoutError as error:
-            raise InputError(f"The Dask scheduler at {address} has no worker; run 'dask worker {address}'.") from error
-        # As a task's result, unlike scattered data, it can be restored after the loss of any worker.
-        shared = client.submit(_Parcel(data), pure=False)
-
-        def execute(tasks: Sequence[Task], report: Callable[[float], None]) -> list[Any]:
-            futures = [client.submit(_on_worker, shared, _Parcel(task), pure=False) for task in tasks]
-            while (n_done := sum(future.done() for future in futures)) < len(futures):
-                for future in futures:
-                    if future.status == "error":
-                        future.result()
-                report(n_done / len(futures))
-                time.sleep(_POLL_SECONDS / 4)
-            return client.gather(futures)
-
-        yield execute
-
-
-class _Parcel:
-    """Hides a tuple from Dask, which would search it for tasks and keys. Calling it gives the content."""
-
-    def __init__(self, content: Any) -> None:
-        self.content = content
-
-    def __call__(self) -> Any:
-        return self.content
-
-
-def _on_worker(data: Any, parcel: _Parcel) -> Any:
-    task = parcel()
-    return task.function(data, *task.args)

@@ -37,10 +37,10 @@ def _means_and_sds(over: str) -> list[pa.Field]:
     ]
 
 
-def _with_interval(name: str) -> list[pa.Field]:
+def _with_interval(name: str, remark: str = "") -> list[pa.Field]:
     return [
         column(name, NUMBER, f"Held-out {METRICS[name]}."),
-        column(f"{name}_low", NUMBER, "Lower limit of its 95% interval."),
+        column(f"{name}_low", NUMBER, f"Lower limit of its 95% interval.{remark}"),
         column(f"{name}_high", NUMBER, "Upper limit of its 95% interval."),
     ]
 
@@ -61,6 +61,7 @@ def _features(*particular: pa.Field) -> pa.Schema:
     )
 
 
+_PAPERS_INTERVAL = " For the published hold-out, percentiles over draws of its rows, which are far narrower."
 _CHOSEN = column("chosen", FLAG, "Whether this is the level of the panel.")
 _N_CLUSTERS = column("n_clusters", COUNT, "The number of clusters kept.")
 
@@ -146,8 +147,8 @@ CABC = {
             column("level", COUNT, "The level; 0 holds all candidates."),
             column("n_features", COUNT, "The number of features."),
             column("ks_p", NUMBER, "Kolmogorov-Smirnov p of their importances against a uniform distribution."),
-            *_with_interval("balanced_accuracy"),
-            *_with_interval("auc"),
+            *_with_interval("balanced_accuracy", _PAPERS_INTERVAL),
+            *_with_interval("auc", _PAPERS_INTERVAL),
             column("unselected_balanced_accuracy", NUMBER, "Control: the features outside this level."),
             column("unselected_auc", NUMBER, "Its AUC."),
             column("permuted_balanced_accuracy", NUMBER, "Control: this level, trained on shuffled labels."),

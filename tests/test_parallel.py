@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from cabc_backend import parallel
+from cabc_backend import dask_cluster, parallel
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.errors import Cancelled, InputError
@@ -18,9 +18,9 @@ RCE_IFE = RCEIFESettings(target="class", repetitions=40, validation_repetitions=
 
 
 def endless(data):
+    parallel.advance(0.8)
     while True:
-        parallel.reach(0.5)
-        parallel.pause()
+        parallel.pause(0.625)
         time.sleep(0.001)
 
 
@@ -37,6 +37,13 @@ def test_cancelling_stops_running_tasks_and_leaves_no_thread():
     assert seen[-1][0].fraction == 0.25
     assert "s left" in str(seen[-1][0])
     assert {thread for _, thread in seen} == {threading.current_thread()}
+
+
+@pytest.mark.parametrize("protocol", ["recommended", "published"])
+def test_progress_moves_within_the_first_level_of_a_long_run(protocol):
+    settings = CABCSettings(target="class", protocol=protocol, repetitions=2000, n_trees=1000)
+    with pytest.raises(Cancelled):  # minutes before any level would end
+        run_cabc(TABLE, settings, progress=lambda status: status.fraction > 0)
 
 
 def test_one_failing_task_ends_the_others():
@@ -80,7 +87,7 @@ def test_a_worker_killed_in_mid_run_loses_nothing(cluster):
 
 def test_an_unreachable_scheduler_gets_a_clear_error(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(dask_cluster, "_PATIENCE_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
@@ -89,3 +96,19 @@ def test_an_unreachable_scheduler_gets_a_clear_error(monkeypatch):
             running(np.ones(1), 1, scheduler=address),
         ):
             pass
+
+
+@pytest.mark.parametrize(("lost", "message"), [("workers", "has no worker"), ("scheduler", "was lost")])
+def test_losing_the_cluster_gets_a_clear_error(lost, message, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(dask_cluster, "_PATIENCE_SECONDS", 1)
+    options = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as local:
+        faults = [local.close if lost == "scheduler" else lambda: local.scale(0)]
+
+        def progress(status):
+            if faults and status.fraction:
+                faults.pop()()
+
+        with pytest.raises(InputError, match=message), running(0.05, 1, progress, local.scheduler_address) as runner:
+            runner.run([Task(time.sleep, ())] * 100, "Sleeping", 1.0)

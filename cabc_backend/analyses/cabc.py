@@ -43,18 +43,23 @@ def run_cabc(
         kept = run.dataset.always_kept(settings.always_keep)
         in_folds = RecursiveCABC(settings, kept)
         procedure = replace(in_folds, always_judge=True)
-        choice = run.select_and_validate(procedure, in_folds)
-        procedure.check(choice)
+        choice = run.select_and_validate(procedure, in_folds, procedure.check)
 
         depth, importance = np.zeros(len(choice.ranking), np.int32), np.empty(len(choice.ranking))
         for number, level in enumerate(choice.levels):
             depth[level.features], importance[level.features] = number, level.importance
         resampled = [ranking[: choice.n_selected] for _, ranking in choice.judges]
-        resampled += [] if run.validation is None else [panel_of(each) for each in run.validation.choices]
+        in_validation = [] if run.validation is None else run.validation.choices
+        resampled += map(panel_of, in_validation)
         fixed = settings.n_features_to_select
         warnings = []
         if len(choice.levels) == 1 and not (choice.levels[0].importance > 0).any():
             warnings.append("No feature has a positive importance, so there is no set A and none was preferred by it.")
+        if n_blind := sum(map(procedure.is_blind, in_validation)):
+            warnings.append(
+                f"All importances were exactly zero in {counted(n_blind, 'validation fold')}, "
+                "where the headline figure is therefore not that of a panel chosen by them."
+            )
         if fixed is not None and fixed < len(kept):
             warnings.append(f"The panel has more than {fixed:,} features because {len(kept):,} are always kept.")
         own = Particulars(
@@ -105,7 +110,7 @@ def _importance_table(choice: CABCChoice, names: list[str], kept: list[int]) -> 
 
 
 def _method(settings: CABCSettings, choice: CABCChoice) -> str:
-    folds = f"the held-out folds of {settings.repetitions:,} × {settings.folds}-fold cross-validation"
+    folds = f"the held-out folds of {settings.repetitions:,} × {len(choice.judges)}-fold cross-validation"
     if settings.protocol == "published":
         measure = (
             f"the fall in the balanced accuracy of a random forest of {counted(settings.n_trees, 'tree')}, tuned "
@@ -123,7 +128,8 @@ def _method(settings: CABCSettings, choice: CABCChoice) -> str:
     ending = f"The panel is the {counted(choice.n_selected, 'feature')} that stayed longest."
     if settings.n_features_to_select is None:
         rules = ", ".join(choice.rules[choice.chosen])
-        ending = f"The panel is the first level at which a stopping rule held ({rules})."
+        level = "later level" if choice.levels[0].trimmed else "level"
+        ending = f"The panel is the first {level} at which a stopping rule held ({rules})."
     return (
         f"Features were selected by recursive computed ABC analysis ({settings.protocol} protocol). A feature's "
         f"importance was {measure}. Set A of the importances was kept and weighed again, which gave levels of "

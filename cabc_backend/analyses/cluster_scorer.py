@@ -36,7 +36,7 @@ def run_cluster_scorer(
 
         n_scored, n_kept = len(choice.clusters.numbers), settings.n_clusters_to_keep
         warnings = [] if given is None else list(given.warnings)
-        if given is None and settings.n_clusters > len(names):
+        if given is None and settings.n_clusters > procedure.recipe.n_groups(settings.n_clusters, len(names)):
             warnings.append(
                 f"There are fewer features than the {settings.n_clusters:,} clusters asked for, "
                 f"so there are {n_scored:,}."

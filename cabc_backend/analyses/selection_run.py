@@ -60,8 +60,13 @@ class SelectionRun:
         self.settings: Any = dataset.settings
         self.validation: Validation | None = None
 
-    def select_and_validate(self, procedure: Procedure[ChoiceT], in_folds: Procedure[Any]) -> ChoiceT:
-        """Run `procedure` on all rows, and `in_folds`, its perhaps cheaper form, in the validation."""
+    def select_and_validate(
+        self, procedure: Procedure[ChoiceT], in_folds: Procedure[Any], check: Callable[[ChoiceT], None] = lambda _: None
+    ) -> ChoiceT:
+        """Run `procedure` on all rows, and `in_folds`, its perhaps cheaper form, in the validation.
+
+        `check` may refuse the choice before the validation starts.
+        """
         samples, sites, settings = self.dataset.samples, self.dataset.sites, self.settings
         seed, rows = settings.random_state, np.arange(len(samples.y))
         pairs = outer_pairs(samples, sites, settings, (seed,))
@@ -72,6 +77,7 @@ class SelectionRun:
         validating *= 1 + settings.permutations
         per_row = (1 - 2 * CLOSING_SHARE) / (selecting + validating)
         choice = select(procedure, samples, seed, self.runner, selecting * per_row)
+        check(choice)
         if pairs:
             self.validation = validate(in_folds, samples, sites, settings, seed, self.runner, validating * per_row)
         return choice

@@ -4,7 +4,7 @@ A forest does not depend on the other groups in its batch, nor on how the batch 
 of a split share its bootstraps, which saves drawing them and makes their scores easier to compare.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from cabc_backend.forest.bootstrap import ALL_ROWS, BALANCED, PLAIN, draw_bags, 
 from cabc_backend.forest.compile import kernel
 from cabc_backend.forest.grow import grow
 from cabc_backend.forest.importance import add_impurity_falls, add_tree_drops, forest_drop
-from cabc_backend.forest.jobs import Ragged, Splits, portions
+from cabc_backend.forest.jobs import Pause, Ragged, Splits, portions
 from cabc_backend.forest.matrix import Matrix
 from cabc_backend.forest.predict import Forest, add_votes
 from cabc_backend.forest.workspace import LANE_FEATURES, Scratch, Trees, allocate, vectors
@@ -55,12 +55,8 @@ class _Output(NamedTuple):
     numbers: np.ndarray
 
 
-def forest_votes(
-    matrix: Matrix, splits: Splits, groups: Ragged, options: ForestOptions, pause: Callable[[], None]
-) -> np.ndarray:
+def forest_votes(matrix: Matrix, splits: Splits, groups: Ragged, options: ForestOptions, pause: Pause) -> np.ndarray:
     """Fit a forest per split and group, and return its class shares for the split's test rows.
-
-    `pause` is called between compiled calls, which are kept short; it may raise to stop the work.
 
     Returns
     -------
@@ -70,7 +66,7 @@ def forest_votes(
 
 
 def impurity_importance(
-    matrix: Matrix, splits: Splits, groups: Ragged, options: ForestOptions, pause: Callable[[], None]
+    matrix: Matrix, splits: Splits, groups: Ragged, options: ForestOptions, pause: Pause
 ) -> np.ndarray:
     """The Gini importance of each entry of `groups.items` within its group, averaged over trees and splits."""
     importance = _run(matrix, splits, groups, options, _IMPURITY, pause)[0].importance
@@ -78,7 +74,7 @@ def impurity_importance(
 
 
 def tree_permutation_importance(
-    matrix: Matrix, splits: Splits, groups: Ragged, options: ForestOptions, pause: Callable[[], None]
+    matrix: Matrix, splits: Splits, groups: Ragged, options: ForestOptions, pause: Pause
 ) -> np.ndarray:
     """The mean fall in a single tree's balanced accuracy on test rows when a feature is permuted."""
     importance = _run(matrix, splits, groups, options, _TREE_DROPS, pause)[0].importance
@@ -91,13 +87,14 @@ def forest_permutation_importance(
     columns: np.ndarray,
     options: ForestOptions,
     n_shuffles: int,
-    pause: Callable[[], None],
+    pause: Pause,
 ) -> np.ndarray:
     """The mean fall in the whole forest's balanced accuracy on test rows when a feature is shuffled."""
     total = np.zeros(len(columns))
     changed = np.empty((n_shuffles, matrix.n_classes), np.float32)
-    for split in splits.each():
-        forest, votes = fit_forest(matrix, split, columns, options, pause)
+    for number, split in enumerate(splits.each()):
+        done = number / len(splits.seeds)
+        forest, votes = fit_forest(matrix, split, columns, options, lambda share, done=done: pause(done))  # type: ignore[misc]
         rows = split.test.items
         donors = np.random.default_rng(split.seeds[0]).permuted(np.tile(rows, (n_shuffles, 1)), axis=1)
         donors = np.ascontiguousarray(donors)
@@ -107,7 +104,7 @@ def forest_permutation_importance(
         users, starts = pairs % forest.n_trees, np.append(starts, len(pairs))
         weights, importance = _class_weights(matrix, split), np.zeros(len(columns))
         for first, last in portions(np.diff(starts) * donors.size * 10):
-            pause()
+            pause(done)
             forest_drop(
                 forest, matrix, rows, weights, votes, donors,
                 users, starts[first:], features[first:last], importance, changed,
@@ -117,7 +114,7 @@ def forest_permutation_importance(
 
 
 def fit_forest(
-    matrix: Matrix, split: Splits, columns: np.ndarray, options: ForestOptions, pause: Callable[[], None]
+    matrix: Matrix, split: Splits, columns: np.ndarray, options: ForestOptions, pause: Pause
 ) -> tuple[Forest, np.ndarray]:
     """One stored forest, and the sum of its trees' votes for the split's test rows."""
     group = Ragged.of([columns])
@@ -140,11 +137,11 @@ def _run(
     groups: Ragged,
     options: ForestOptions,
     measure: int,
-    pause: Callable[[], None],
+    pause: Pause,
     keep_trees: bool = False,
 ) -> tuple[_Output, Trees, tuple[int, int]]:
     n_rows, widths = int(splits.train.sizes().max()), groups.sizes()
-    n_trees, widest = options.n_trees, int(widths.max())
+    n_trees, widest, n_slots = options.n_trees, int(widths.max()), int(matrix.n_slots.max())
     at_once = n_trees if keep_trees else min(n_trees, max(1, _ROWS_AT_ONCE // (1 << (n_rows - 1).bit_length())))
     plan = _Plan(
         tries=np.maximum(1, (widths**options.feature_power + 1e-9).astype(np.int64)),
@@ -153,7 +150,7 @@ def _run(
         trees_at_once=at_once,
         measure=measure,
     )
-    trees, scratch = allocate(at_once, n_rows, widest, int(matrix.n_slots.max()), matrix.n_classes)
+    trees, scratch = allocate(at_once, n_rows, widest, n_slots, matrix.n_classes)
     voting = measure == _VOTES
     output = _Output(
         votes=np.zeros((len(widths), voting * len(splits.test.items), matrix.n_classes), np.float32),
@@ -164,9 +161,10 @@ def _run(
     )
     by_class = np.lexsort((matrix.y[splits.train.items], splits.train.owners()))
     splits = splits._replace(train=Ragged(splits.train.items[by_class], splits.train.starts))
-    tree_costs = (plan.tries + 2) * n_rows * n_rows.bit_length() * (2 + matrix.n_classes // 2)
-    for part in _parts(tree_costs, len(splits.seeds), n_trees, at_once):
-        pause()
+    tree_costs = (plan.tries + 2) * n_rows * (3 * n_rows.bit_length() + n_slots * matrix.n_classes // 16)
+    parts = list(_parts(tree_costs, len(splits.seeds), n_trees, at_once))
+    for number, part in enumerate(parts):
+        pause(number / len(parts))
         sizes = _fit_batch(matrix, splits, groups, plan, part, trees, scratch, output)
     return output, trees, sizes
 

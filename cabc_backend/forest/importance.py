@@ -7,6 +7,8 @@ from cabc_backend.forest.compile import inlined, kernel, step
 from cabc_backend.forest.matrix import Matrix
 from cabc_backend.forest.predict import Forest, follow, goes_right, leaf_of
 
+_MOST_DONORS = 256  # of more test rows, evenly spaced ones lend their values, or time would grow with their square
+
 
 @step
 def add_impurity_falls(forest: Forest, importance: np.ndarray, totals: np.ndarray) -> None:
@@ -36,12 +38,12 @@ def add_tree_drops(
     left at a split with the share of rows that do, so its expected vote is a sum over a few paths.
     `room` has shape (n, 4), with n above the number of splits plus the depth of the trees.
     """
-    trees, values = forest.trees, matrix.values
+    trees, values, donors = forest.trees, matrix.values, rows[:: 1 + len(rows) // _MOST_DONORS]
     for split in range(forest.n_splits):
         n_right = 0
-        for place in range(len(rows)):
-            n_right += goes_right(forest, values, split, rows[place])
-        room[split, 0] = 1 - n_right / len(rows)
+        for donor in range(len(donors)):
+            n_right += goes_right(forest, values, split, donors[donor])
+        room[split, 0] = 1 - n_right / len(donors)
 
     for tree in range(forest.n_trees):
         root = trees.links[tree]

@@ -1,12 +1,15 @@
 """How a batch of fits is described: splits of the rows, and groups of columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 _CYCLES_PER_CALL = 3e8  # about a tenth of a second
+
+# Called between compiled calls with the share of the batch that is done. It may raise to stop the work.
+Pause = Callable[[float], None]
 
 
 class Ragged(NamedTuple):

@@ -1,11 +1,11 @@
 """The labelled matrix that forests grow on, with each feature's values reduced to a few ordered slots."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from cabc_backend.forest.compile import kernel
+from cabc_backend.forest.jobs import Pause
 
 MOST_SLOTS = 1024
 _BLOCK_CELLS = 1 << 18
@@ -35,14 +35,14 @@ class Matrix(NamedTuple):
     n_classes: int
 
 
-def build_matrix(values: np.ndarray, y: np.ndarray, n_classes: int, pause: Callable[[], None] = lambda: None) -> Matrix:
+def build_matrix(values: np.ndarray, y: np.ndarray, n_classes: int, pause: Pause = lambda share: None) -> Matrix:
     """Prepare finite `values` of shape (n_features, n_rows) and class codes `y` for growing forests."""
     values = np.require(values, np.float32, ["C", "W"])
     y = np.require(y, np.int32, ["C", "W"])
     slots, n_slots = np.empty(values.shape, np.uint16), np.empty(len(values), np.uint16)
     block = max(1, _BLOCK_CELLS // len(y))
     for start in range(0, len(values), block):
-        pause()
+        pause(0.0)
         part = slice(start, start + block)
         _assign_slots(values[part], np.argsort(values[part], axis=1), y, slots[part], n_slots[part])
     return Matrix(values, slots, n_slots, y, int(n_classes))

@@ -5,14 +5,13 @@ intercept, one class against the rest), on features standardised on the training
 Newton's method with conjugate gradients (Keerthi & DeCoste 2005).
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cabc_backend.forest.compile import kernel, step
-from cabc_backend.forest.jobs import Ragged, Splits, portions
+from cabc_backend.forest.jobs import Pause, Ragged, Splits, portions
 
 _TOLERANCE = 1e-4  # of the gradient's norm, relative to that at zero
 _MOST_STEPS = 200
@@ -25,6 +24,7 @@ class _Room(NamedTuple):
     design: np.ndarray
     by_row: np.ndarray
     by_feature: np.ndarray
+    stop: np.ndarray
 
 
 def fit_svms(
@@ -34,9 +34,12 @@ def fit_svms(
     splits: Splits,
     groups: Ragged,
     balanced: bool,
-    pause: Callable[[], None],
+    pause: Pause,
+    stop: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit an SVM per split and group. With `balanced`, each class weighs the same in the loss.
+
+    One wide SVM can take long, so the solver gives up when `stop[0]` turns true; `pause` must then raise.
 
     Returns
     -------
@@ -46,13 +49,14 @@ def fit_svms(
         Squared weights, summed over classes and splits.
     """
     n_rows, widths = int(splits.train.sizes().max()), groups.sizes() + 1
-    room = _Room(np.empty(n_rows * widths.max()), np.empty((6, n_rows)), np.empty((8, widths.max())))
+    room = _Room(np.empty(n_rows * widths.max(), np.float32), np.empty((6, n_rows)), np.empty((8, widths.max())), stop)
     scores = np.zeros((len(widths), len(splits.test.items), n_classes), np.float32)
     importance = np.zeros(len(groups.items))
     for train, test, offset in zip(splits.train.lists(), splits.test.lists(), splits.test.starts, strict=False):
         for first, last in portions(widths * n_rows * n_classes * 100):
-            pause()
+            pause(offset / max(1, len(splits.test.items)))
             _fit_batch(values, y, train, test, groups, first, last, balanced, room, scores, offset, importance)
+    pause(1.0)
     if n_classes == 2:
         scores[..., 0] = -scores[..., 1]
     return scores, importance
@@ -111,11 +115,10 @@ def _standardise(values: np.ndarray, rows: np.ndarray, out: np.ndarray) -> tuple
         total += values[rows[place]]
     mean = total / len(rows)
     for place in range(len(rows)):
-        out[place] = values[rows[place]] - mean
-        squares += out[place] ** 2
+        squares += (values[rows[place]] - mean) ** 2
     scale = np.sqrt(len(rows) / squares) if squares > 0 else 0.0
     for place in range(len(rows)):
-        out[place] *= scale
+        out[place] = (values[rows[place]] - mean) * scale
     return mean, scale
 
 
@@ -139,7 +142,7 @@ def _solve(room: _Room, n_rows: int, width: int) -> None:
         _back(room.design, n_rows, width, pull, weights, gradient)
         norm = _dot(gradient, gradient, width)
         enough = norm * _TOLERANCE**2 if enough < 0 else enough
-        if norm <= enough:
+        if norm <= enough or room.stop[0]:
             return
 
         for feature in range(width):
@@ -155,7 +158,7 @@ def _solve(room: _Room, n_rows: int, width: int) -> None:
                 move[feature] += length * direction[feature]
                 residual[feature] -= length * bent[feature]
             left = _dot(residual, residual, width)
-            if left <= 0.01 * norm:
+            if left <= 0.01 * norm or room.stop[0]:
                 break
             for feature in range(width):
                 direction[feature] = residual[feature] + left / before * direction[feature]

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import betainc
 
+from cabc_backend.methods.preparation import blocks
+from cabc_backend.parallel import pause
+
 
 def robust_rank_scores(rankings: Sequence[np.ndarray], n_items: int) -> np.ndarray:
     """Robust rank aggregation (Kolde et al. 2012) of lists of items, best first; small is good.
@@ -12,14 +15,18 @@ def robust_rank_scores(rankings: Sequence[np.ndarray], n_items: int) -> np.ndarr
     A list may be partial: an item that it lacks has the last rank. The score would be a p-value for
     independent lists. Ours share most of their rows, so it is only an order.
     """
-    items = np.concatenate(rankings)
-    ranks = np.concatenate([np.arange(1, len(ranking) + 1) for ranking in rankings]) / n_items
-    order = np.lexsort((ranks, items))
-    items, ranks = items[order], ranks[order]
-    nth = np.arange(len(items)) - np.searchsorted(items, items) + 1
-    smallest = np.ones(n_items)
-    np.minimum.at(smallest, items, betainc(nth, len(rankings) - nth + 1, ranks))
-    return np.minimum(1, smallest * len(rankings))
+    listed = np.zeros(n_items, bool)
+    for ranking in rankings:
+        listed[ranking] = True
+    items, row_of, n_lists = np.flatnonzero(listed), np.cumsum(listed) - 1, len(rankings)
+    places = np.full((len(items), n_lists), n_items, np.int32)
+    for column, ranking in zip(places.T, rankings, strict=True):
+        column[row_of[ranking]] = np.arange(1, len(ranking) + 1)
+    scores, nth = np.ones(n_items), np.arange(1, n_lists + 1)
+    for block in blocks(*places.shape):
+        pause()
+        scores[items[block]] = betainc(nth, n_lists - nth + 1, np.sort(places[block]) / n_items).min(axis=1)
+    return np.minimum(1, scores * n_lists)
 
 
 def selection_frequency(panels: Sequence[np.ndarray], n_items: int) -> np.ndarray:

@@ -11,13 +11,14 @@ from cabc_backend.errors import InputError
 from cabc_backend.methods.abc import UNIFORM_ABOVE, abc_analysis, uniformity_p
 from cabc_backend.methods.filters import order_by_test
 from cabc_backend.methods.importances import ImportanceFunction, Measure
-from cabc_backend.methods.learners import Classifier, ForestLearner, Learner, make_learner
+from cabc_backend.methods.learners import Classifier, EstimatorLearner, ForestLearner, Learner, make_learner
 from cabc_backend.methods.performance import Performance, held_out_scores
 from cabc_backend.methods.randomness import Purpose, Seed, stream
 from cabc_backend.methods.samples import Samples
 from cabc_backend.methods.splits import Pair, folds
 from cabc_backend.methods.tuning import TunedForestLearner
-from cabc_backend.parallel import Task, reach
+from cabc_backend.methods.validation import SIGNIFICANCE
+from cabc_backend.parallel import Task, advance
 from cabc_backend.settings.methods import CABCMethod
 
 ACCURACY, UNIFORM, SMALL, STUCK = (
@@ -26,7 +27,6 @@ ACCURACY, UNIFORM, SMALL, STUCK = (
     "small enough",
     "no longer shrinks",
 )
-_SIGNIFICANCE = 0.05
 _NEGLIGIBLE = 0.25  # of a level's mean importance
 
 
@@ -91,7 +91,11 @@ class RecursiveCABC:
 
     @property
     def learner(self) -> Learner:
-        return make_learner("forest" if self.estimator is None else self.estimator, self.settings.n_trees)
+        return (
+            make_learner("forest", self.settings.n_trees)
+            if self.estimator is None
+            else EstimatorLearner(self.estimator)
+        )
 
     @property
     def level_model(self) -> Classifier:
@@ -124,13 +128,13 @@ class RecursiveCABC:
         features, levels = np.arange(n_features), list[Level]()
         measure = Measure(samples, rows, self.settings, self.estimator, self.function)
         while True:
+            advance(1 - 0.7 ** (len(levels) + 1))
             importance = measure(features, stream(seed, Purpose.LEVEL, len(levels)))
             level, following = self._weigh(features, importance, first=not levels)
             levels.append(level)
             if STUCK in level.rules:
                 break
             features = features[following]
-            reach(1 - (len(features) / n_features) ** 0.25)
 
         # Deeper levels come first. Equal importances, such as zeros, keep the order of the level before.
         ranking = order_by_test(samples, rows)
@@ -181,16 +185,21 @@ class RecursiveCABC:
         size = min(max(fixed, len(self.always_keep)), len(ranking))
         return CABCChoice(ranking, size, levels, rules, int((sizes >= size).sum()) - 1, judges)
 
-    def check(self, choice: CABCChoice) -> None:
-        """Refuse to deliver a panel that rests on nothing."""
+    def is_blind(self, choice: CABCChoice) -> bool:
+        """Whether the importances of all features were exactly zero."""
         first = choice.levels[0]
         competing = first.importance[~np.isin(first.features, self.always_keep)]
-        if len(competing) > 1 and not competing.any():
+        return len(competing) > 1 and not competing.any()
+
+    def check(self, choice: CABCChoice) -> None:
+        """Refuse to deliver a panel that rests on nothing."""
+        if self.is_blind(choice):
             cure = "check the class column and the importance function"
             if self.settings.protocol == "published" or self.estimator is not None:
                 cure = "use the recommended protocol's forest, whose measure does not saturate on redundant features"
             raise InputError(
-                f"All {len(competing):,} importances are exactly zero, so no feature can be preferred; {cure}."
+                f"All {len(choice.ranking) - len(self.always_keep):,} importances are exactly zero, "
+                f"so no feature can be preferred; {cure}."
             )
 
 
@@ -210,4 +219,4 @@ def _falls(performance: Performance) -> np.ndarray:
     if n_folds < 2 or not performance.estimate(0, "auc").low > 0.5:
         return np.zeros(len(accuracy), bool)
     error = np.sqrt(losses.var(axis=1, ddof=1) * (1 / n_folds + 1 / (n_folds - 1)))
-    return stdtr(n_folds - 1, -losses.mean(axis=1) / np.maximum(error, 1e-9)) < _SIGNIFICANCE
+    return stdtr(n_folds - 1, -losses.mean(axis=1) / np.maximum(error, 1e-9)) < SIGNIFICANCE

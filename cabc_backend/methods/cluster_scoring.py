@@ -48,6 +48,12 @@ class Recipe:
         """Whether the filter applies. It would tear given groups apart, so only the published protocol lets it."""
         return self.settings.filter != "none" and (self.groups is None or self.settings.protocol == "published")
 
+    def n_groups(self, n_clusters: int, n_features: int) -> int:
+        """The most groups that a first step can have."""
+        if self.groups is not None:
+            return sum(len(group) > 0 for group in self.groups)
+        return min(n_clusters, n_features, self.settings.filter_size if self.filters else n_features)
+
 
 class Tested(NamedTuple):
     """Models of growing or shrinking feature sets on the test rows of one repetition.
@@ -93,11 +99,15 @@ class Stepper:
         pairs = splits.holdouts(self._samples, self._fitted, settings.scoring_test_share, settings.scoring_splits, rng)
         self._scoring = Splits.of(pairs, rng)
         self._whole = Splits.of([(self._fitted, test)], stream(seed, Purpose.MODEL))
-        self._known: dict[bytes, tuple[float, float]] = {}
+        self._known: dict[bytes, list[float]] = {}
 
     @cached_property
     def _vectors(self) -> np.ndarray:
         return unit_vectors(self._samples.values[:, : len(self._fitted)])
+
+    @cached_property
+    def _test_ranks(self) -> np.ndarray:
+        return np.argsort(order_by_test(self._samples, self._fitted))
 
     def cluster(self, survivors: np.ndarray, n_clusters: int) -> list[np.ndarray]:
         """Group the survivors by their correlation on the training rows."""
@@ -105,22 +115,22 @@ class Stepper:
         parts = cluster(self._vectors[survivors], n_clusters, self.settings.clustering, rng)
         return [survivors[part] for part in parts]
 
-    def predict(self, groups: list[np.ndarray]) -> Predictions:
-        """Each group's model on each scoring split."""
+    def score(self, groups: list[np.ndarray]) -> Predictions:
+        """Each group's model on each scoring split. The scores are remembered for `rank`."""
         scores = self._learner.scores(self._data, self._scoring, Ragged.of(groups))
-        return Predictions(scores, self._samples.y, self._scoring.test)
+        predictions = Predictions(scores, self._samples.y, self._scoring.test)
+        score = sum(
+            weight * np.nan_to_num(defined_mean(predictions.overall(metric), axis=1))
+            for metric, weight in self.settings.score_weights.items()
+        )
+        for group, *figures in zip(groups, np.round(score, 12), predictions.margin(), strict=True):
+            self._known[group.tobytes()] = figures
+        return predictions
 
     def rank(self, groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The groups' numbers from best to worst, and each group's score. Ties go to the larger margin."""
-        new = [group for group in groups if group.tobytes() not in self._known]
-        if new:
-            predictions = self.predict(new)
-            score = sum(
-                weight * np.nan_to_num(defined_mean(predictions.overall(metric), axis=1))
-                for metric, weight in self.settings.score_weights.items()
-            )
-            keys = [group.tobytes() for group in new]
-            self._known.update(zip(keys, zip(np.round(score, 12), predictions.margin(), strict=True), strict=True))
+        if new := [group for group in groups if group.tobytes() not in self._known]:
+            self.score(new)
         score, margin = np.array([self._known[group.tobytes()] for group in groups]).T
         return np.lexsort((-margin, -score)), score
 
@@ -130,11 +140,11 @@ class Stepper:
         return joined.lists(self._learner.importances(self._data, self._whole, joined))
 
     def thin(self, group: np.ndarray, importance: np.ndarray, drop_fraction: float) -> np.ndarray:
-        """The group without its least important features."""
+        """The group without its least important features. Among equals, the t-test decides."""
         if len(group) <= self.settings.drop_above:
             return group
         n_dropped = min(len(group) - 1, int(np.ceil(drop_fraction * len(group) - 1e-9)))
-        return np.sort(group[np.argsort(importance, kind="stable")[n_dropped:]])
+        return np.sort(group[np.lexsort((-self._test_ranks[group], importance))[n_dropped:]])
 
     def test(self, feature_sets: list[np.ndarray]) -> Tested:
         """Fit a model on each set and measure it on the test rows."""

@@ -8,6 +8,7 @@ from cabc_backend.methods.metrics import defined_mean, ratio
 from cabc_backend.methods.preparation import blocks, take, unit_vectors
 from cabc_backend.methods.samples import Samples
 from cabc_backend.methods.splits import NO_ROWS
+from cabc_backend.parallel import pause
 
 SUBSTITUTE_CORRELATION = 0.8
 MOST_SUBSTITUTES = 25
@@ -24,7 +25,14 @@ class Substitutes(NamedTuple):
 
 def effects(samples: Samples, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per feature, the class with the highest mean, and Hedges' g of that class against the other rows."""
-    values = samples.values[features].astype(np.float64)
+    highest, size = np.empty(len(features), np.int64), np.empty(len(features))
+    for block in blocks(len(features), len(samples.y)):
+        pause()
+        highest[block], size[block] = _effects(samples, samples.values[features[block]].astype(np.float64))
+    return highest, size
+
+
+def _effects(samples: Samples, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     means = np.array([defined_mean(values[:, samples.y == label], axis=1) for label in range(samples.n_classes)])
     highest = np.nan_to_num(means, nan=-np.inf).argmax(axis=0)
     sides = [np.where((samples.y == highest[:, None]) == inside, values, np.nan) for inside in (True, False)]
@@ -41,12 +49,13 @@ def substitutes(samples: Samples, panel: np.ndarray, outside: np.ndarray) -> Sub
     """The features of `outside` that correlate strongly, in either direction, with a feature of the panel."""
     rows, panel = np.arange(len(samples.y)), panel[:_MOST_DESCRIBED]
     selected = unit_vectors(take(samples, panel, rows, NO_ROWS).values)
-    found = [(NO_ROWS, NO_ROWS, np.empty(0))]
+    best = Substitutes(NO_ROWS, NO_ROWS, np.empty(0))  # with places in the panel for features, until the end
     for block in blocks(len(outside), len(rows)):
         correlation = selected @ unit_vectors(take(samples, outside[block], rows, NO_ROWS).values).T
         place, other = np.nonzero(np.abs(correlation) >= SUBSTITUTE_CORRELATION)
-        found.append((place, outside[block][other], np.clip(correlation[place, other], -1, 1)))
-    place, other, correlation = map(np.concatenate, zip(*found, strict=True))
-    order = np.lexsort((-np.abs(correlation), place))
-    order = order[np.arange(len(order)) - np.searchsorted(place[order], place[order]) < MOST_SUBSTITUTES]
-    return Substitutes(panel[place[order]], other[order], correlation[order])
+        found = (place, outside[block][other], np.clip(correlation[place, other], -1, 1))
+        place, other, correlation = map(np.concatenate, zip(best, found, strict=True))
+        order = np.lexsort((-np.abs(correlation), place))
+        order = order[np.arange(len(order)) - np.searchsorted(place[order], place[order]) < MOST_SUBSTITUTES]
+        best = Substitutes(place[order], other[order], correlation[order])
+    return best._replace(feature=panel[best.feature])

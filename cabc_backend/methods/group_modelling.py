@@ -14,7 +14,7 @@ from cabc_backend.methods.metrics import defined_mean, defined_sd
 from cabc_backend.methods.randomness import Purpose, Seed
 from cabc_backend.methods.samples import Samples
 from cabc_backend.methods.splits import NO_ROWS
-from cabc_backend.parallel import Task
+from cabc_backend.parallel import Task, advance
 from cabc_backend.schemas import METRICS
 from cabc_backend.settings.methods import ClusterScorerMethod
 
@@ -27,7 +27,7 @@ class ScoredClusters(NamedTuple):
     Attributes
     ----------
     numbers
-        Each one's place among the given groups; for computed clusters, its rank from 0.
+        Each one's place among the given groups.
     members, importances, kept
         Per cluster: its features, their shares of its importance, and whether each is in the panel.
     means, sds : of shape (n_clusters, len(METRICS))
@@ -81,9 +81,7 @@ class ClusterScorer:
 
     def levels(self, n_features: int) -> np.ndarray:
         """The numbers of best groups that the evaluation models; the number kept is among them."""
-        most = min(self.settings.n_clusters, n_features)
-        if self.groups is not None:
-            most = sum(len(group) > 0 for group in self.groups)
+        most = self.recipe.n_groups(self.settings.n_clusters, n_features)
         return np.unique(np.minimum([*range(1, TOP_GROUPS + 1), self.settings.n_clusters_to_keep], most))
 
     def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
@@ -93,39 +91,40 @@ class ClusterScorer:
         ]
         return [Task(self._score, (rows, seed)), *evaluations]
 
-    def _ranked(self, stepper: Stepper) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-        """The groups' numbers, scores and features, best first."""
+    def _groups(self, stepper: Stepper) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The groups that have features, and their numbers."""
         groups = stepper.given or stepper.cluster(np.arange(len(stepper.features)), self.settings.n_clusters)
-        filled = np.flatnonzero([len(group) for group in groups])
-        order, scores = stepper.rank([groups[number] for number in filled])
-        numbers = filled[order] if stepper.given else np.arange(len(order))
-        return numbers, scores[order], [groups[number] for number in filled[order]]
+        advance(0.9)
+        return np.flatnonzero([len(group) for group in groups]), [group for group in groups if len(group)]
 
     def _score(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScoredClusters:
         stepper = Stepper(samples, self.recipe, rows, NO_ROWS, seed)
-        numbers, scores, groups = self._ranked(stepper)
-        importances, predictions = stepper.weigh(groups), stepper.predict(groups)
+        numbers, groups = self._groups(stepper)
+        predictions = stepper.score(groups)
+        order, scores = stepper.rank(groups)
+        numbers, scores, groups = numbers[order], scores[order], [groups[number] for number in order]
+        importances = stepper.weigh(groups)
         kept = [
             np.isin(group, stepper.thin(group, importance, self.settings.drop_fraction))
             & (rank < self.settings.n_clusters_to_keep)
             for rank, (group, importance) in enumerate(zip(groups, importances, strict=True))
         ]
-        metrics = np.stack([predictions.overall(metric) for metric in METRICS], axis=1)
+        metrics = np.stack([predictions.overall(metric) for metric in METRICS], axis=1)[order]
         shares = [importance / (np.abs(importance).sum() or 1) for importance in importances]
         members = [stepper.features[group] for group in groups]
         return ScoredClusters(numbers, scores, members, shares, kept, defined_mean(metrics, 2), defined_sd(metrics, 2))
 
     def _evaluate(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Evaluation:
         stepper = repetition_stepper(samples, self.recipe, rows, seed)
-        numbers, _, groups = self._ranked(stepper)
-        levels = self.levels(len(samples.values))
-        best = groups[: levels[-1]]
+        numbers, groups = self._groups(stepper)
+        order, levels = stepper.rank(groups)[0], self.levels(len(samples.values))
+        best = [groups[number] for number in order[: levels[-1]]]
         best = [
             stepper.thin(*pair, self.settings.drop_fraction) for pair in zip(best, stepper.weigh(best), strict=True)
         ]
         panel = np.unique(np.concatenate(best[: self.settings.n_clusters_to_keep]))
         tested = stepper.test([np.unique(np.concatenate(best[:level])) for level in levels])
-        return Evaluation(numbers, stepper.features[panel], tested)
+        return Evaluation(numbers[order], stepper.features[panel], tested)
 
     def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]) -> ScorerChoice:
         clusters, evaluations = outcomes[0], outcomes[1:]

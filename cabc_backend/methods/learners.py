@@ -12,7 +12,8 @@ from cabc_backend.forest.jobs import Ragged, Splits
 from cabc_backend.forest.matrix import Matrix, build_matrix
 from cabc_backend.forest.svm import fit_svms
 from cabc_backend.methods.samples import Samples
-from cabc_backend.parallel import pause
+from cabc_backend.methods.splits import folds
+from cabc_backend.parallel import pause, stop_flag
 
 FINAL_TREES = 500  # a model that is fitted once can afford to be less noisy
 
@@ -67,10 +68,10 @@ class SVMLearner:
         return samples
 
     def scores(self, data: Samples, splits: Splits, groups: Ragged) -> np.ndarray:
-        return fit_svms(data.values, data.y, data.n_classes, splits, groups, self.balanced, pause)[0]
+        return fit_svms(data.values, data.y, data.n_classes, splits, groups, self.balanced, pause, stop_flag())[0]
 
     def importances(self, data: Samples, splits: Splits, groups: Ragged) -> np.ndarray:
-        return fit_svms(data.values, data.y, data.n_classes, splits, groups, self.balanced, pause)[1]
+        return fit_svms(data.values, data.y, data.n_classes, splits, groups, self.balanced, pause, stop_flag())[1]
 
     def final(self) -> "SVMLearner":
         return replace(self, balanced=True)
@@ -81,6 +82,10 @@ class EstimatorLearner:
     """Any scikit-learn classifier, on features standardised on its training rows."""
 
     estimator: Any
+
+    def __post_init__(self) -> None:
+        if not (hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")):
+            raise InputError(f"{self.estimator!r} is no scikit-learn classifier; give one, or leave the default.")
 
     def prepare(self, samples: Samples) -> Samples:
         return samples
@@ -93,13 +98,16 @@ class EstimatorLearner:
         return np.array(by_group, np.float32)
 
     def importances(self, data: Samples, splits: Splits, groups: Ragged) -> np.ndarray:
-        on_training_rows = splits._replace(test=splits.train)
-        return np.concatenate(
-            [
-                np.mean([_own_importance(fit) for fit in self.fits(data, on_training_rows, columns)], axis=0)
-                for columns in groups.lists()
-            ]
-        )
+        return np.concatenate([self._importance(data, splits, columns) for columns in groups.lists()])
+
+    def _importance(self, data: Samples, splits: Splits, columns: np.ndarray) -> np.ndarray:
+        """The estimator's own, or else permutation importance on folds of the training rows."""
+        own = [_own_importance(fit.model) for fit in self.fits(data, splits, columns)]
+        if all(np.shape(importance) == columns.shape for importance in own):
+            return np.mean(own, axis=0)
+        rng = np.random.default_rng(splits.seeds)
+        inner = Splits.of([pair for train in splits.train.lists() for pair in folds(data, train, 3, 1, rng)], rng)
+        return np.mean([fit.permutation_importance(n_shuffles=5) for fit in self.fits(data, inner, columns)], axis=0)
 
     def final(self) -> "EstimatorLearner":
         return self
@@ -132,6 +140,8 @@ class Fit:
         """The fall in balanced accuracy on the test rows when each feature is shuffled."""
         from sklearn.inspection import permutation_importance
 
+        if len(self.y) == 0:
+            return np.zeros(self.X.shape[1])
         weights = 1 / np.bincount(self.y)[self.y]
         options = {"scoring": "accuracy", "sample_weight": weights, "n_repeats": n_shuffles, "random_state": self.seed}
         return permutation_importance(self.model, self.X, self.y, **options).importances_mean
@@ -152,20 +162,16 @@ def _class_scores(fit: Fit, n_classes: int) -> np.ndarray:
     return scores
 
 
-def _own_importance(fit: Fit) -> np.ndarray:
-    if hasattr(fit.model, "feature_importances_"):
-        return fit.model.feature_importances_
-    if hasattr(fit.model, "coef_"):
-        return (np.atleast_2d(fit.model.coef_) ** 2).sum(axis=0)
-    return fit.permutation_importance(n_shuffles=5)
+def _own_importance(model: Any) -> Any:
+    if hasattr(model, "coef_"):
+        return (np.atleast_2d(model.coef_) ** 2).sum(axis=0)
+    return getattr(model, "feature_importances_", None)
 
 
-def make_learner(kind: Any, n_trees: int, balanced: bool = False) -> Learner:
+def make_learner(kind: Any, n_trees: int) -> Learner:
     """The learner for "forest", "svm" or a scikit-learn classifier."""
     if not isinstance(kind, str):
-        if not (hasattr(kind, "fit") and hasattr(kind, "predict")):
-            raise InputError(f"The learner {kind!r} is no classifier; give 'forest', 'svm' or a scikit-learn one.")
         return EstimatorLearner(kind)
     if kind == "svm":
-        return SVMLearner(balanced)
-    return ForestLearner(ForestOptions(n_trees, sampling="balanced" if balanced else "plain"))
+        return SVMLearner()
+    return ForestLearner(ForestOptions(n_trees))

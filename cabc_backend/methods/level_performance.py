@@ -36,7 +36,7 @@ def measure_levels(
 ) -> dict[str, list[LevelFigures]]:
     """Test the top of each fold's own ranking at each size, on rows that the ranking has not seen.
 
-    A single hold-out gets the paper's interval: percentiles over random 80% draws of its rows.
+    The published protocol's hold-out gets the paper's interval: percentiles over random 80% draws of its rows.
     """
     seed = (procedure.settings.random_state, Purpose.JUDGING_FOLD)
     tasks = [Task(_scores, (procedure, *judge, sizes, (*seed, fold))) for fold, judge in enumerate(judges)]
@@ -44,7 +44,7 @@ def measure_levels(
     performance, n_levels = Performance(samples, scores, tests), len(sizes)
     figures = {}
     for metric in LEVEL_METRICS:
-        if len(judges) == 1:
+        if len(judges) == 1 and procedure.settings.protocol == "published":
             estimates = _percentiles(samples, scores[0][:n_levels], tests[0], metric, stream(seed, Purpose.SPLITS))
         else:
             estimates = [performance.estimate(level, metric) for level in range(n_levels)]

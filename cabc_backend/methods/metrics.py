@@ -105,12 +105,11 @@ class Predictions:
     @cached_property
     def _auc(self) -> np.ndarray:
         # One sort serves all models and splits: a key is the cell, then the score's bits in the floats' order.
-        bits = (self.scores.astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
-        keys = (self._cells[..., None] << 32) + np.where(bits < 0, ~bits, bits + 2**31)
         wins = np.zeros(self.actual.shape)
         for label in range(self.n_classes):
-            inside = self.truth == label
-            rest, own = np.sort(keys[:, ~inside, label], axis=None), keys[:, inside, label].ravel()
+            bits = (self.scores[..., label].astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
+            keys, inside = (self._cells << 32) + np.where(bits < 0, ~bits, bits + 2**31), self.truth == label
+            rest, own = np.sort(keys[:, ~inside], axis=None), keys[:, inside].ravel()
             below = (np.searchsorted(rest, own) + np.searchsorted(rest, own, "right")) / 2
             below -= np.searchsorted(rest, own >> 32 << 32)
             wins[..., label] = np.bincount(own >> 32, below, wins[..., 0].size).reshape(wins.shape[:2])

@@ -14,7 +14,7 @@ from cabc_backend.methods.filters import order_by_test
 from cabc_backend.methods.learners import Learner
 from cabc_backend.methods.randomness import Purpose, Seed, stream
 from cabc_backend.methods.samples import Samples
-from cabc_backend.parallel import Runner, Task, reach
+from cabc_backend.parallel import Runner, Task, advance
 from cabc_backend.settings.methods import RCEIFEMethod
 
 SHORTLIST = 150  # the longest survivors, which the recommended protocol puts in a new order
@@ -74,10 +74,7 @@ class RCEIFE:
     def schedule(self, n_features: int) -> list[int]:
         """The cluster counts, starting no higher than there are features or given groups."""
         counts = self.settings.cluster_counts
-        if self.groups is not None:
-            first = sum(len(group) > 0 for group in self.groups)
-        else:
-            first = min(counts[0], n_features, self.settings.filter_size if self.recipe.filters else n_features)
+        first = self.recipe.n_groups(counts[0], n_features)
         later = [count for count in counts if count < first]
         if first <= self.settings.panel_clusters or not later:
             later.insert(0, first)
@@ -138,6 +135,7 @@ def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -
     depth, place, weight = np.zeros((3, len(survivors)))
     levels, given = [], stepper.given
     for level, (n_clusters, n_kept) in enumerate(pairwise(schedule), start=1):
+        advance(sum(schedule[:level]) / sum(schedule))
         groups = stepper.cluster(survivors, n_clusters) if given is None else [group for group in given if len(group)]
         best = [groups[number] for number in stepper.rank(groups)[0][:n_kept]]
         importances = stepper.weigh(best)
@@ -148,5 +146,4 @@ def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -
         depth[survivors] = level
         levels.append(survivors)
         given = None if given is None else kept
-        reach(sum(schedule[:level]) / sum(schedule))
     return np.lexsort((-weight, place, -depth)), levels

@@ -46,13 +46,13 @@ def undersample(samples: Samples, rows: np.ndarray, rng: np.random.Generator) ->
 
 
 def permuted_labels(samples: Samples, rng: np.random.Generator, sites: np.ndarray | None = None) -> np.ndarray:
-    """Labels shuffled between subjects (of one site) if each has one label, and otherwise within subjects."""
+    """Labels shuffled within each subject that has several, and between the other subjects (of one site)."""
     y, subjects = samples.y, samples.subjects
     label_of, site_of = np.zeros((2, subjects.max() + 1), y.dtype)
     label_of[subjects], site_of[subjects] = y, 0 if sites is None else sites
-    if np.array_equal(label_of[subjects], y):
-        return _shuffled_within(label_of, site_of, rng)[subjects]
-    return _shuffled_within(y, subjects, rng)
+    mixed = np.bincount(subjects, label_of[subjects] != y) > 0
+    label_of[~mixed] = _shuffled_within(label_of[~mixed], site_of[~mixed], rng)
+    return np.where(mixed[subjects], _shuffled_within(y, subjects, rng), label_of[subjects])
 
 
 def subject_counts(samples: Samples, rows: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ class Validation(NamedTuple):
     """The folds, what was chosen in each, and how it did. `permutation_p` is NaN without permutations."""
 
     pairs: list[splits.Pair]
-    choices: list[Choice]
+    choices: list[Any]
     performance: Performance
     permutation_p: float = np.nan
 

@@ -202,7 +202,7 @@ def _recursion(result: Result) -> Section | None:
         best["importance"],
         [kinds[depths[name]] for name in best["feature"]],
         "The most important features at level 0",
-        "Permutation importance",
+        "Importance",
     )
     canvas.legend(axes, list(kinds.values()))
     bars = canvas.chart(figure, "importances", "Darker features reached deeper levels.")

@@ -23,7 +23,8 @@ class RCEIFELoop(Selector, controls=[*controls(RCEIFESettings), GROUP_CONTROLS])
     Recursive cluster elimination with intra-cluster feature elimination (RCE-IFE) groups correlated
     features, scores each cluster by how well it classifies, keeps the best clusters and drops their least
     important members. It does so again with ever fewer clusters. The whole descent is repeated on many
-    splits of the samples, and the features are ranked by how long they survived.
+    splits of the samples, and the features are ranked by how long they survived. By default, the best
+    are then ordered by what each adds to the others.
 
     Choose it for thousands of correlated numeric features, such as gene expression, methylation or species
     abundance. For text features, or for the smallest panel that a statistical rule supports, choose

@@ -20,7 +20,8 @@ KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "rand
 class RecursiveCABCSelector(Selector, controls=controls(CABCSettings)):
     """Selects the important few features by repeated ABC analysis of their importances.
 
-    The node measures each feature's permutation importance in cross-validated random forests, and keeps
+    The node measures each feature's importance (by permutation in cross-validated random forests and, by
+    default, by what it adds to the others), and keeps
     set A of a computed ABC analysis: the few that hold most of the importance. It then starts again with
     those (Lötsch and Ultsch, 2023). It stops before accuracy falls, when the importances no longer differ
     from uniform ones, or when the set is small enough.

@@ -120,7 +120,9 @@ def test_a_true_text_predictor_wins_under_its_own_name():
 
 def test_fourteen_right_of_fourteen_is_no_certainty():
     table = table_of(*planted(70, shift=8))
-    overall = run("select", table, validation="holdout").tables["validation"].to_pylist()[0]
+    tables = run("select", table, validation="holdout").tables
+    assert max(tables["performance"]["auc_low"].to_pylist()) < 0.8
+    overall = tables["validation"].to_pylist()[0]
     assert (overall["n_subjects"], overall["accuracy"]) == (14, 1)
     assert overall["accuracy_low"] == pytest.approx(0.768, abs=0.001)
     assert overall["auc_low"] < 0.8

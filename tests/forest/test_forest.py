@@ -15,7 +15,7 @@ from tests.synthetic import planted
 ONE_PLAIN_TREE = ForestOptions(n_trees=1, feature_power=1.0, sampling="all rows")
 
 
-def go_on():
+def go_on(share):
     pass
 
 
@@ -149,7 +149,7 @@ def test_a_forest_does_not_depend_on_its_batch_or_on_how_calls_are_cut(measure, 
     together = measure(matrix, splits, Ragged.of(groups), options, go_on)
     monkeypatch.setattr(jobs, "_CYCLES_PER_CALL", 1)
     pauses = []
-    apart = [measure(matrix, splits, Ragged.of([group]), options, lambda: pauses.append(1)) for group in groups]
+    apart = [measure(matrix, splits, Ragged.of([group]), options, pauses.append) for group in groups]
     np.testing.assert_array_equal(together, np.concatenate(apart))
     assert len(pauses) > 9
     if measure is batches.forest_votes:

@@ -26,7 +26,8 @@ def test_batched_svms_are_scikit_learns(seed):
         splits,
         Ragged.of(groups),
         balanced,
-        lambda: None,
+        pause,
+        stop_flag(),
     )
 
     for group, ours, squares in zip(groups, scores, Ragged.of(groups).lists(importance), strict=True):

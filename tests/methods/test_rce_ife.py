@@ -2,7 +2,9 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
 from cabc_backend.methods.cabc import RecursiveCABC
 from cabc_backend.methods.cluster_scoring import Recipe, Stepper
@@ -91,7 +93,7 @@ def test_clusters_follow_co_expression_and_not_brightness(clustering):
 def test_the_score_is_the_weighted_mean_of_the_metrics():
     samples, groups = samples_of(*planted()), [np.arange(3), np.arange(5, 9)]
     weighted = stepper(samples, weight_accuracy=0, weight_sensitivity=3, weight_auc=1)
-    metric = weighted.predict(groups).overall
+    metric = weighted.score(groups).overall
     np.testing.assert_allclose(
         weighted.rank(groups)[1], (0.75 * metric("sensitivity") + 0.25 * metric("auc")).mean(axis=1)
     )
@@ -119,3 +121,14 @@ def test_rows_outside_a_selection_have_no_influence_on_it(procedure, missing):
         return list(choice.ranking), choice.n_selected
 
     assert choice_on(samples_of(X, y)) == choice_on(samples_of(other_X, other_y))
+
+
+def test_a_learner_without_importances_of_its_own_keeps_the_markers():
+    X, y = planted(90, 12, 3)
+    settings = ClusterScorerMethod(n_clusters=1, drop_fraction=0.5, repetitions=0, scoring_splits=1)
+    learner = make_pipeline(RandomForestClassifier(10))
+    assert {0, 1, 2} <= set(panel_of(choose(ClusterScorer(settings, estimator=learner), samples_of(X, y))))
+
+
+def test_the_evaluation_has_no_more_levels_than_the_filter_leaves_features():
+    assert list(ClusterScorer(ClusterScorerMethod(filter_size=3)).levels(500)) == [1, 2, 3]

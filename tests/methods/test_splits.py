@@ -43,16 +43,23 @@ def test_a_lone_subject_always_trains():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_labels_move_between_subjects_only_if_each_has_one(seed):
+def test_labels_move_within_subjects_that_have_several_and_between_the_others(seed):
     samples, _, rng = cohort(seed)
     permuted = splits.permuted_labels(samples, rng)
-    before, after = ([sorted(y[samples.subjects == s]) for s in set(samples.subjects)] for y in (samples.y, permuted))
-    assert not np.array_equal(permuted, samples.y)
-    if seed % 2:
-        assert before == after
-    else:
-        assert all(len(set(labels)) == 1 for labels in after)
-        assert sorted(labels[0] for labels in before) == sorted(labels[0] for labels in after)
+    before, after = ([list(y[samples.subjects == s]) for s in set(samples.subjects)] for y in (samples.y, permuted))
+    mixed = [pair for pair in zip(before, after, strict=True) if len(set(pair[0])) > 1]
+    assert all(sorted(old) == sorted(new) for old, new in mixed)
+    assert any(old != new for old, new in mixed) == bool(seed % 2)
+    old, new = ([labels[0] for labels in side if len(set(labels)) == 1] for side in (before, after))
+    assert sorted(old) == sorted(new)
+    assert (old != new) == (len(set(old)) > 1)
+
+
+def test_one_subject_with_two_labels_does_not_freeze_the_others():
+    y = np.repeat(np.arange(40) % 2, 2)
+    y[0] = 1
+    permuted = splits.permuted_labels(samples_of(np.zeros((80, 1)), y, np.arange(80) // 2), np.random.default_rng(0))
+    assert 0.3 < np.mean(permuted == y) < 0.7
 
 
 def test_a_subject_seen_at_two_sites_never_trains_for_either():
