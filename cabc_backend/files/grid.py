@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -54,6 +55,9 @@ class Grid:
         return len(self.starts)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Grid":
+        if isinstance(rows, np.ndarray) and rows.any():
+            run = slice(first := int(rows.argmax()), first + np.count_nonzero(rows))
+            rows = run if rows[run].all() else rows  # a mask copies, and a slice does not
         return replace(self, starts=self.starts[rows], widths=self.widths[rows], numbers=self.numbers[rows])
 
     def row(self, index: int) -> pa.Array:
@@ -107,7 +111,7 @@ def _split(text: str, separator: str) -> Grid | None:
     blocks, widths = [], []
     start = 0
     while start < len(text):
-        end = text.find("\n", start + 8 * BLOCK)
+        end = text.find("\n", start + BLOCK)
         end = len(text) if end < 0 else end
         lines = pc.split_pattern(pa.array([text[start:end]], pa.large_string()), "\n").flatten()
         rows = pc.split_pattern(lines, separator)
@@ -127,7 +131,7 @@ def _split(text: str, separator: str) -> Grid | None:
 def _quoted_rows(text: str, separator: str) -> Iterator[list[str]]:
     """The rows of a text in which cells may be quoted."""
     padding = re.compile(f'" +(?=[{re.escape(separator)}\n]|$)')
-    lines = (padding.sub('"', line[0]) if separator != " " else line[0] for line in _LINE.finditer(text))
+    lines = map(itemgetter(0), _LINE.finditer(text if separator == " " else padding.sub('"', text)))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     complete = 0
     try:
@@ -142,8 +146,12 @@ def _quoted_rows(text: str, separator: str) -> Iterator[list[str]]:
 
 
 def _grid(blocks: list[pa.Array], widths: np.ndarray, separator: str | None) -> Grid:
+    """The grid of the blocks, which are used up."""
+    cells = pa.concat_arrays(blocks)
+    blocks.clear()
+    pa.default_memory_pool().release_unused()
     starts = np.cumsum(widths, dtype=np.int64) - widths
-    return Grid(pa.concat_arrays(blocks), starts, widths, np.arange(1, len(widths) + 1), separator)
+    return Grid(cells, starts, widths, np.arange(1, len(widths) + 1, dtype=np.int32), separator)
 
 
 def _find_separator(text: str) -> str:
