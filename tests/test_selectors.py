@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from cabc_backend import InputError, RCEIFESelector, RecursiveCABCSelector, score_clusters, selectors
 from cabc_backend.analyses.cabc import run_cabc
@@ -41,7 +41,14 @@ def panel(selector):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([RCEIFESelector(**TINY_RCE), RecursiveCABCSelector(**TINY)])
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [
+        pytest.param(estimator, check, id=f"{type(estimator).__name__}-{check.func.__name__}")
+        for selector in (RCEIFESelector(**TINY_RCE), RecursiveCABCSelector(**TINY))
+        for estimator, check in estimator_checks_generator(selector)
+    ],
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
