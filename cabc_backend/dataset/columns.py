@@ -114,6 +114,12 @@ class Texts:
         return np.append(pc.match_substring_regex(self.words, pattern).to_numpy(zero_copy_only=False), False)
 
     @cached_property
+    def caseless(self) -> np.ndarray:
+        """Each word's place in the alphabet when case is ignored, to be indexed by codes: -1 for missing."""
+        lower = pc.utf8_lower(self.words)
+        return np.append(pc.index_in(lower, pc.unique(lower).sort()).to_numpy(), -1)
+
+    @cached_property
     def numbers(self) -> np.ndarray:
         """The number that each word spells, or NaN, to be indexed by codes."""
         is_number = self.matches(_NUMBER_PATTERN)

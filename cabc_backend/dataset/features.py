@@ -85,9 +85,12 @@ class FeatureReader:
         return block
 
     def _read_words(self, texts: Texts, codes: np.ndarray, names: list[str]) -> np.ndarray:
-        order = np.argsort(codes, axis=1)
+        keys = texts.caseless[codes]
+        only_case_differs = ((keys == keys.max(axis=1, keepdims=True)) | (keys < 0)).all(axis=1)  # AA, Aa, aa
+        keys[only_case_differs] = codes[only_case_differs]
+        order = np.argsort(keys, axis=1)
         ordered = np.take_along_axis(codes, order, axis=1)
-        present, new = ordered >= 0, is_new(ordered) & (ordered >= 0)
+        present, new = ordered >= 0, is_new(np.take_along_axis(keys, order, axis=1)) & (ordered >= 0)
         n_present, n_levels = present.sum(axis=1), new.sum(axis=1)
 
         def share(word_matches: np.ndarray, cells: np.ndarray = present) -> np.ndarray:

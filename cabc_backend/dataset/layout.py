@@ -92,6 +92,10 @@ def join_samples(
             raise InputError(f"The {what} is empty; give it a row per sample.")
     names, sample_names = table.schema.names, samples.schema.names
     left, right = _id_columns(table, names, table_id), _id_columns(samples, sample_names, samples_id)
+    # A class or a sex that both tables have matches too, but names no sample.
+    right = {
+        at: ids for at, ids in right.items() if 2 * len(set(ids)) > len(ids) or is_id_name(sample_names[at])
+    } or right
     indexes = {position: NameIndex(ids) for position, ids in right.items()}
 
     def matches(ids: Iterable[str], position: int) -> list[int | None]:

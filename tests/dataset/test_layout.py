@@ -103,3 +103,10 @@ def test_lipidr():
         read(joined, target="SampleType")
     dataset = read(joined, target="SampleType", classes=("Benign", "Cancer"))
     assert dataset.samples.values.shape == (matrix.num_rows, 18)
+
+
+def test_a_category_that_both_tables_have_is_no_id():
+    table = pa.table({"g": [0.5, 1.5, 2.5, 3.5], "sex": ["f", "m"] * 2, "id": ["1", "2", "3", "4"]})
+    samples = pa.table({"name": ["S1", "S2", "S3", "S4"], "sex": ["f", "m"] * 2})
+    with pytest.raises(InputError, match=r"no sample id in common: the data has '1'.*'S1'"):
+        join_samples(table, samples)

@@ -195,3 +195,10 @@ def test_measurements_with_units_are_not_taken_for_ids(form):
     with pytest.raises(InputError, match="'w' holds numbers"):
         read(noise(w=[form.format(50 + row) for row in range(40)]))
     assert "w" in read(noise(w=[form.format(row % 3) for row in range(40)]), text_features=True).names
+
+
+def test_categories_ignore_case_unless_nothing_else_varies():
+    table = noise(smoker=["Yes", "yes", "no", "NO"] * 10, genotype=["AA", "Aa", "aa", None] * 10)
+    dataset = read(table, text_features=True)
+    assert values_of(dataset, "smoker")[:4].tolist() == [0.5, 0.5, 0, 0]
+    assert len(set(values_of(dataset, "genotype")[:3])) == 3
