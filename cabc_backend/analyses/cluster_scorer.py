@@ -36,7 +36,7 @@ def run_cluster_scorer(
 
         n_scored, n_kept = len(choice.clusters.numbers), settings.n_clusters_to_keep
         warnings = [] if given is None else list(given.warnings)
-        if given is None and settings.n_clusters > procedure.recipe.n_groups(settings.n_clusters, len(names)):
+        if given is None and settings.n_clusters > procedure.n_groups(settings.n_clusters, len(names)):
             warnings.append(
                 f"There are fewer features than the {settings.n_clusters:,} clusters asked for, "
                 f"so there are {n_scored:,}."
@@ -45,7 +45,7 @@ def run_cluster_scorer(
             warnings.append(f"There are {n_scored:,} clusters, fewer than the {n_kept:,} to keep; all are kept.")
         method = (
             f"Groups of features were scored ({settings.protocol} protocol). "
-            f"{describe_step(procedure.recipe, settings.drop_fraction)} "
+            f"{describe_step(procedure, settings.drop_fraction)} "
             f"The best {min(n_kept, n_scored):,} of {n_scored:,} groups form the panel."
         )
         if settings.repetitions:

@@ -84,6 +84,6 @@ def _method(procedure: RCEIFE, counts: str, level: int) -> str:
     return (
         f"Features were selected by RCE-IFE ({settings.protocol} protocol) in "
         f"{counted(settings.repetitions, 'repetition')} with {settings.test_share:.0%} of the samples held out. "
-        f"{describe_step(procedure.recipe, settings.drop_fraction)} The numbers of groups were {counts}. "
+        f"{describe_step(procedure, settings.drop_fraction)} The numbers of groups were {counts}. "
         f"{ranked}. The panel's size is {size if settings.n_features_to_select is None else 'fixed'}."
     )

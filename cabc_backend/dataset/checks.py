@@ -10,10 +10,9 @@ from math import lgamma, log
 import numpy as np
 
 from cabc_backend.dataset.columns import blocks, by_first_appearance, is_new
-from cabc_backend.dataset.labels import subjects_per_class
 from cabc_backend.dataset.matrix import Tick
 from cabc_backend.dataset.names import counted, listed
-from cabc_backend.methods.samples import Samples
+from cabc_backend.methods.samples import Samples, subjects_per_class
 
 _LOG_FALSE_ALARM = log(1 / 500)
 

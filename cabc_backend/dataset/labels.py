@@ -10,6 +10,7 @@ from cabc_backend.dataset.columns import by_first_appearance, read_words
 from cabc_backend.dataset.names import NameIndex, counted, folded, listed
 from cabc_backend.errors import InputError
 from cabc_backend.limits import MOST_CLASSES
+from cabc_backend.methods.samples import subjects_per_class
 from cabc_backend.settings.table import TableSettings
 
 _POSITIVE = {"pos", "positive", "+", "case", "cases", "yes", "y", "true", "1", "patient", "patients"}
@@ -120,11 +121,6 @@ def read_units(column: pa.ChunkedArray, name: str, role: str, rows: np.ndarray) 
     seen: dict[str, int] = {}
     unit_of_word = np.array([seen.setdefault(folded(word), len(seen)) for word in words])
     return by_first_appearance(unit_of_word[codes[rows]])
-
-
-def subjects_per_class(y: np.ndarray, subjects: np.ndarray, n_classes: int) -> np.ndarray:
-    """How many subjects have a row of each class."""
-    return np.bincount(np.unique(subjects.astype(np.int64) * n_classes + y) % n_classes)
 
 
 def check_class_sizes(labels: Labels, subjects: np.ndarray, target: str, smallest: int) -> None:

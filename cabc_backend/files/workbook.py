@@ -59,7 +59,7 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     """The cells. A name that is merged down a column stands for each row; a number would be counted twice."""
     rows = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in getattr(sheet, "merged_cell_ranges", None) or ():
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
         if column == last_column and 0 <= first - top < sheet.height and 0 <= column - left < sheet.width:
             cell = rows[first - top][column - left]
             for row in rows[first - top : last - top + 1] if isinstance(cell, str) else ():

@@ -9,7 +9,6 @@ import numpy as np
 from cabc_backend.methods.aggregation import robust_rank_scores
 from cabc_backend.methods.cluster_scoring import Recipe, Stepper, Tested, repetition_stepper
 from cabc_backend.methods.filters import order_by_test
-from cabc_backend.methods.learners import Learner
 from cabc_backend.methods.metrics import defined_mean, defined_sd
 from cabc_backend.methods.randomness import Purpose, Seed
 from cabc_backend.methods.samples import Samples
@@ -64,24 +63,14 @@ class ScorerChoice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ClusterScorer:
-    """The Cluster Scorer procedure. See `Recipe` for `groups` and `estimator`."""
+class ClusterScorer(Recipe):
+    """The Cluster Scorer procedure."""
 
     settings: ClusterScorerMethod
-    groups: list[np.ndarray] | None = None
-    estimator: Any = None
-
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(self.settings, self.groups, self.estimator)
-
-    @property
-    def learner(self) -> Learner:
-        return self.recipe.learner
 
     def levels(self, n_features: int) -> np.ndarray:
         """The numbers of best groups that the evaluation models; the number kept is among them."""
-        most = self.recipe.n_groups(self.settings.n_clusters, n_features)
+        most = self.n_groups(self.settings.n_clusters, n_features)
         return np.unique(np.minimum([*range(1, TOP_GROUPS + 1), self.settings.n_clusters_to_keep], most))
 
     def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
@@ -98,7 +87,7 @@ class ClusterScorer:
         return np.flatnonzero([len(group) for group in groups]), [group for group in groups if len(group)]
 
     def _score(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScoredClusters:
-        stepper = Stepper(samples, self.recipe, rows, NO_ROWS, seed)
+        stepper = Stepper(samples, self, rows, NO_ROWS, seed)
         numbers, groups = self._groups(stepper)
         predictions = stepper.score(groups)
         order, scores = stepper.rank(groups)
@@ -115,7 +104,7 @@ class ClusterScorer:
         return ScoredClusters(numbers, scores, members, shares, kept, defined_mean(metrics, 2), defined_sd(metrics, 2))
 
     def _evaluate(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Evaluation:
-        stepper = repetition_stepper(samples, self.recipe, rows, seed)
+        stepper = repetition_stepper(samples, self, rows, seed)
         numbers, groups = self._groups(stepper)
         order, levels = stepper.rank(groups)[0], self.levels(len(samples.values))
         best = [groups[number] for number in order[: levels[-1]]]

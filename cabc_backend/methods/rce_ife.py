@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from cabc_backend.methods.aggregation import robust_rank_scores
 from cabc_backend.methods.cluster_scoring import Recipe, Stepper, Tested, repetition_stepper
 from cabc_backend.methods.contribution import order_by_contribution
 from cabc_backend.methods.filters import order_by_test
-from cabc_backend.methods.learners import Learner
 from cabc_backend.methods.randomness import Purpose, Seed, stream
 from cabc_backend.methods.samples import Samples
 from cabc_backend.parallel import Runner, Task, advance
@@ -51,20 +50,10 @@ class RCEIFEChoice(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RCEIFE:
-    """The RCE-IFE procedure. See `Recipe` for `groups` and `estimator`."""
+class RCEIFE(Recipe):
+    """The RCE-IFE procedure."""
 
     settings: RCEIFEMethod
-    groups: list[np.ndarray] | None = None
-    estimator: Any = None
-
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(self.settings, self.groups, self.estimator)
-
-    @property
-    def learner(self) -> Learner:
-        return self.recipe.learner
 
     @property
     def reorders(self) -> bool:
@@ -74,7 +63,7 @@ class RCEIFE:
     def schedule(self, n_features: int) -> list[int]:
         """The cluster counts, starting no higher than there are features or given groups."""
         counts = self.settings.cluster_counts
-        first = self.recipe.n_groups(counts[0], n_features)
+        first = self.n_groups(counts[0], n_features)
         later = [count for count in counts if count < first]
         if first <= self.settings.panel_clusters or not later:
             later.insert(0, first)
@@ -87,7 +76,7 @@ class RCEIFE:
         ]
 
     def _repeat(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Repetition:
-        stepper = repetition_stepper(samples, self.recipe, rows, seed)
+        stepper = repetition_stepper(samples, self, rows, seed)
         order, survivors = eliminate(stepper, self.schedule(len(samples.values)), self.settings.drop_fraction)
         return Repetition(stepper.train, stepper.features[order[: len(survivors[0])]], stepper.test(survivors))
 

@@ -24,3 +24,8 @@ class Samples(NamedTuple):
     y: np.ndarray
     subjects: np.ndarray
     n_classes: int
+
+
+def subjects_per_class(y: np.ndarray, subjects: np.ndarray, n_classes: int) -> np.ndarray:
+    """How many subjects have a row of each class."""
+    return np.bincount(np.unique(subjects.astype(np.int64) * n_classes + y) % n_classes, minlength=n_classes)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabc_backend.methods.samples import Samples
+from cabc_backend.methods.samples import Samples, subjects_per_class
 
 Pair = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 NO_ROWS = np.empty(0, np.int64)
@@ -57,8 +57,7 @@ def permuted_labels(samples: Samples, rng: np.random.Generator, sites: np.ndarra
 
 def subject_counts(samples: Samples, rows: np.ndarray) -> np.ndarray:
     """The number of subjects with each class among `rows`."""
-    pairs = np.unique(samples.subjects[rows].astype(np.int64) * samples.n_classes + samples.y[rows])
-    return np.bincount(pairs % samples.n_classes, minlength=samples.n_classes)
+    return subjects_per_class(samples.y[rows], samples.subjects[rows], samples.n_classes)
 
 
 def _strata(samples: Samples, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

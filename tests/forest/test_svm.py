@@ -6,6 +6,7 @@ from sklearn.svm import LinearSVC
 
 from cabc_backend.forest.jobs import Ragged, Splits
 from cabc_backend.forest.svm import fit_svms
+from cabc_backend.parallel import pause, stop_flag
 from tests.synthetic import planted
 
 
