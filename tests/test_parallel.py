@@ -14,6 +14,13 @@ from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
 from tests.synthetic import planted, table_of
 
 TABLE = table_of(*planted(40, 30))
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "protocol": "tcp",
+    "threads_per_worker": 1,
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 RCE_IFE = RCEIFESettings(target="class", repetitions=40, validation_repetitions=2, n_trees=20, scoring_splits=3)
 
 
@@ -61,7 +68,7 @@ def test_progress_rises_to_one():
 @pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
+    with distributed.LocalCluster(n_workers=2, **LOOPBACK) as local:
         yield local
 
 
@@ -102,8 +109,7 @@ def test_an_unreachable_scheduler_gets_a_clear_error(monkeypatch):
 def test_losing_the_cluster_gets_a_clear_error(lost, message, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(dask_cluster, "_PATIENCE_SECONDS", 1)
-    options = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as local:
+    with distributed.LocalCluster(n_workers=1, processes=False, **LOOPBACK) as local:
         faults = [local.close if lost == "scheduler" else lambda: local.scale(0)]
 
         def progress(status):
