@@ -51,10 +51,14 @@ class Controls(NamedTuple):
 
 
 class Dialog:
-    """The base of a node. A subclass names its controls: ``class Node(Dialog, controls=[...])``."""
+    """The base of a node. A subclass names its controls: ``class Node(Dialog, controls=[...])``.
 
-    def __init_subclass__(cls, controls: list[Controls] | None = None) -> None:
-        for key, group in _groups(controls or []).items():
+    `added` gives the version of each setting that the node's first release lacked, as in ``{"folds": "0.2.0"}``.
+    Workflows saved before that version then load with the setting's default.
+    """
+
+    def __init_subclass__(cls, controls: list[Controls] | None = None, added: dict[str, str] | None = None) -> None:
+        for key, group in _groups(controls or [], added or {}).items():
             setattr(cls, key, group)
             group.__set_name__(cls, key)
 
@@ -77,11 +81,12 @@ def _key(section: str) -> str:
     return section.lower().replace(" ", "_")
 
 
-def _groups(controls: list[Controls]) -> dict[str, Any]:
+def _groups(controls: list[Controls], added: dict[str, str]) -> dict[str, Any]:
     """The sections by key. The data comes first, and advanced sections and controls last."""
     specs = {name: spec for part in controls for name, spec in part.settings.specs().items()}
     parts = {name: part for part in controls for name in part.settings.specs()}
-    parameters = {name: _parameter(spec, parts[name]) for name, spec in specs.items()}
+    since = dict.fromkeys(specs, "0.0.0") | added
+    parameters = {name: _parameter(spec, parts[name], since[name]) for name, spec in specs.items()}
     sections: dict[str, list[str]] = defaultdict(list)
     for name in sorted(specs, key=lambda name: _place(specs[name])):
         sections[specs[name].section].append(name)
@@ -90,7 +95,8 @@ def _groups(controls: list[Controls]) -> dict[str, Any]:
     groups = {}
     for section, names in sections.items():
         members = type(section, (), {name: parameters[name] for name in names})
-        group = knext.parameter_group(section, is_advanced=specs[names[0]].advanced)(members)()
+        oldest = min((since[name] for name in names), key=knext.Version.parse_version)
+        group = knext.parameter_group(section, since_version=oldest, is_advanced=specs[names[0]].advanced)(members)()
         if (part := parts[names[0]]).optional:
             group.rule(knext.DialogContextCondition(part.connected), knext.Effect.SHOW)
         groups[_key(section)] = group
@@ -109,10 +115,10 @@ def _conditions(spec: Spec, specs: Mapping[str, Spec], parameters: Mapping[str, 
     return [knext.OneOf(parameters[other], list(values)), *_conditions(specs[other], specs, parameters)]
 
 
-def _parameter(spec: Spec, part: Controls) -> Any:
+def _parameter(spec: Spec, part: Controls, since: str) -> Any:
     default = _UNSET[spec.kind] if spec.default is None else spec.default
     text = spec.help.replace("Unset", _UNSET_WORDS.get(spec.kind, "None"))
-    label, shared = spec.label, {"is_advanced": spec.advanced}
+    label, shared = spec.label, {"is_advanced": spec.advanced, "since_version": since}
     match spec.kind:
         case "integer" | "number":
             kind, plain = (knext.IntParameter, int) if spec.kind == "integer" else (knext.DoubleParameter, float)

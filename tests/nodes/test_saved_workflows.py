@@ -5,6 +5,7 @@ import json
 import pytest
 
 from cabc_backend.schemas import ROW_ID
+from cabc_backend.settings.abc import ABCSettings
 from tests.nodes.cases import inputs_for, planted
 from tests.nodes.freeze import SAVED
 from tests.nodes.host import selection_port
@@ -32,3 +33,29 @@ def test_a_saved_selection_applies(host, release):
     (reduced,) = host.node("apply_selection").execute(port, planted())
     saved = json.loads((release / "selection.json").read_text())
     assert reduced.column_names == [ROW_ID, *saved["features"], saved["target"]]
+
+
+@pytest.mark.parametrize(
+    ("section", "names"),
+    [("data", ["quantity"]), ("limits", ["shift"]), ("recursion", None)],
+    ids=["a column", "a switch", "a whole section"],
+)
+def test_a_setting_added_later_takes_its_default_in_an_older_workflow(host, section, names):
+    from knime.extension.parameter import inject_parameters, validate_parameters
+
+    from cabc_nodes.dialog import Controls, Dialog
+
+    model = host.node("abc_analysis", value="sales").model
+    for name in names or ():
+        del model[section][name]
+    added = dict.fromkeys(names or model.pop(section), "0.10.0")
+
+    class Later(Dialog, controls=[Controls(ABCSettings)], added=added):
+        pass
+
+    node, saved = Later(), {"model": model}
+    validate_parameters(node, saved, "0.9.0")
+    inject_parameters(node, saved, "0.9.0")
+    assert node.read(ABCSettings) == ABCSettings(value="sales")
+    with pytest.raises(ValueError, match="Parameter missing"):
+        validate_parameters(node, saved, "0.10.0")
