@@ -8,6 +8,7 @@ import knime.extension as knext
 import pyarrow as pa
 
 from cabc_backend.dataset.layout import join_samples, samples_in_rows
+from cabc_backend.errors import InputError
 from cabc_backend.limits import check_table
 from cabc_backend.schemas import ROW_ID
 from cabc_backend.settings.declare import Settings, setting
@@ -19,7 +20,8 @@ sample_table_port = knext.input_table(
     "Sample table",
     "For data with a row per feature and a column per sample, as omics files come. It has a row per sample: "
     "the sample's id, as a column or as the RowID, and its class, subject and so on. The ids are matched to "
-    "the data's column names, in any order. Its columns are not features, unless set as always kept.",
+    "the data's column names, in any order. Its columns are not features, unless set as always kept. "
+    "To join it to data with a row per sample, set *The data's rows are* to *Samples* in the advanced settings.",
     optional=True,
 )
 
@@ -65,6 +67,18 @@ class SampleRows(NamedTuple):
 
 def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> SampleRows:
     """Convert a node's data, once its shape is known to be within the limits."""
+    try:
+        return _read_samples(data, sample_table, settings)
+    except InputError as error:
+        if settings.layout != "auto" or sample_table is None or not (data.num_rows and sample_table.num_rows):
+            raise
+        raise InputError(
+            f"{error} With a sample table the data's rows are taken for features; if they are samples, "
+            f"say so under {LAYOUT} in the advanced settings."
+        ) from None
+
+
+def _read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> SampleRows:
     transposed = settings.features_in_rows(sample_table)
     check_table(*((data.num_columns, data.num_rows) if transposed else (data.num_rows, data.num_columns)))
     table = to_arrow(data, "table")

@@ -128,9 +128,10 @@ class Selector(AnalysisNode):
             raise InputError("With features in rows the classes come from a sample table; add that port.")
         columns = [*(() if transposed else data), *(samples or ())]
         settings = self.read(self.settings)
-        if settings.target is not None:
-            find_column([entry.name for entry in columns], settings.target, "class")
-        else:  # text comes last, since the guess falls back on the last column
+        for role, name in (("class", settings.target), ("subject", settings.subject), ("site", settings.site)):
+            if name is not None:
+                find_column([entry.name for entry in columns], name, role)
+        if settings.target is None:  # text comes last, since the guess falls back on the last column
             kinds = (knext.int32(), knext.int64(), knext.bool_(), knext.string())
             guessed = guess_target([entry.name for kind in kinds for entry in columns if entry.ktype == kind])
             if guessed is None:

@@ -141,3 +141,12 @@ def test_a_table_past_a_limit_is_refused_before_it_is_converted(host, monkeypatc
     monkeypatch.setattr("knime._arrow._table.ArrowTable.to_pyarrow", None)
     with pytest.raises(NodeFailed, match=message):
         host.node(node_id).execute(planted(n_features=1))
+
+
+@pytest.mark.parametrize("layout", ["auto", "features_in_rows"])
+def test_samples_taken_for_features_point_to_the_setting_unless_it_was_chosen(host, layout):
+    table = planted()
+    samples = pa.table({"id": table[ROW_ID], "class": table["class"]})
+    with pytest.raises(NodeFailed, match="no sample id in common") as failure:
+        quick(host.node("rce_ife_loop"), layout=layout).execute(table.drop_columns("class"), samples)
+    assert ("Table layout" in str(failure.value)) == (layout == "auto")

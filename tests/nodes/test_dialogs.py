@@ -178,6 +178,8 @@ def test_the_class_column_is_guessed_once(host):
     ("settings", "message"),
     [
         ({"target": "clas"}, "no class column 'clas'; did you mean 'class'"),
+        ({"subject": "patient"}, "no subject column 'patient'"),
+        ({"site": "clinic"}, "no site column 'clinic'"),
         ({"cluster_counts": "ten, five"}, "cluster_counts .* 'ten, five'; make it whole numbers"),
         ({"cluster_counts": "2, 5"}, "falling numbers"),
         ({"repetitions": 0}, "smaller than the minimal value 1"),
