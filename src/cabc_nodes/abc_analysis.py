@@ -49,8 +49,8 @@ class ABCAnalysis(AnalysisNode, controls=[Controls(ABCSettings)]):
     For an inventory, the node can multiply price by quantity, sum by item, analyse each group on its own,
     and use fixed limits such as 80% and 95%.
 
-    Equal values always share a class, and the largest is always A. Zero and negative values are C and are
-    flagged; missing values stay missing.
+    Equal values always share a class, and the largest positive one is A. Zero and negative values are C and
+    are flagged; missing values stay missing.
 
     To select features from a table of samples with classes, choose Recursive cABC Selector.
     """

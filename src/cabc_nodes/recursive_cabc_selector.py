@@ -20,11 +20,11 @@ KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "rand
 class RecursiveCABCSelector(Selector, controls=controls(CABCSettings)):
     """Selects the important few features by repeated ABC analysis of their importances.
 
-    The node measures each feature's importance (by permutation in cross-validated random forests and, by
-    default, by what it adds to the others), and keeps
-    set A of a computed ABC analysis: the few that hold most of the importance. It then starts again with
-    those (Lötsch and Ultsch, 2023). It stops before accuracy falls, when the importances no longer differ
-    from uniform ones, or when the set is small enough.
+    The node measures each feature's importance: by permutation in cross-validated random forests and, by
+    default, also by what it adds to the others. It keeps set A of a computed ABC analysis, the few that hold
+    most of the importance, and starts again with those (Lötsch and Ultsch, 2023). It stops before accuracy
+    falls, when the importances no longer differ from uniform ones, or when the set is small enough or no
+    longer shrinks.
 
     Choose it for a small panel whose size follows from the data, and for clinical tables: text columns
     that hold categories can be features, and columns such as age can be kept throughout. For large groups
