@@ -1,6 +1,6 @@
 """How good are the panels? Our selectors and their rivals, inside the same outer folds.
 
-    python -m benchmarks.panels STORE [--sets development aside] [--methods NAME ...]
+    python -m benchmarks.panels STORE [--sets development aside fresh] [--methods NAME ...]
 
 Each selection is kept as a file in the folder STORE, so that a run can be continued; delete the files of
 a method that has changed. The rivals need boruta, mrmr-selection, xgboost and scikit-learn 1.8 or later.
@@ -34,14 +34,15 @@ from cabc_backend.methods.aggregation import stability
 from cabc_backend.parallel import pause
 
 _FAMILIES = ("blocks", "interactions", "imbalance", "mixed")
-SETS = {  # the sets put aside took no part in choosing the defaults
+SETS = {  # docs/panels.md says what part each had in choosing the defaults
     "development": ["golub", "singh", "gravier", "khan", "tcga", "t2d", *(f"{name}-1" for name in _FAMILIES)],
     "aside": ["shipp", "leukemia", "crc", *(f"{name}-2" for name in _FAMILIES)],
+    "fresh": [f"{name}-5" for name in _FAMILIES],
 }
 OURS = {
     "recursive cABC": RecursiveCABCSelector(n_jobs=1),
     "RCE-IFE": RCEIFESelector(n_jobs=1),
-    "RCE-IFE, 20 repetitions": RCEIFESelector(repetitions=20, n_jobs=1),
+    "RCE-IFE, 10 repetitions": RCEIFESelector(repetitions=10, n_jobs=1),
 }
 SIZES = (5, 10, LONGEST)
 

@@ -86,8 +86,8 @@ class SelectionRun:
         """Describe the panel and put everything together."""
         dataset, settings, panel = self.dataset, self.settings, panel_of(choice)
         names = pa.array(dataset.names, pa.string())
-        numeric = panel[~dataset.is_text[panel]]
-        outside = np.setdiff1d(np.flatnonzero(~dataset.is_text), panel)
+        numeric = panel[~dataset.samples.is_text[panel]]
+        outside = np.setdiff1d(np.flatnonzero(~dataset.samples.is_text), panel)
         task = Task(_describe, (numeric, outside))
         [(highest, effect, stand_ins)] = self.runner.run([task], "Describing the panel", 1.0)
 

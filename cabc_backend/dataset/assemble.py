@@ -72,17 +72,18 @@ def assemble(
         advice = "Remove the copies or give them one subject, or the performance is too good."
         repeats = checks.twin_warning(twins, units, rows, advice)
 
-    samples = Samples(matrix.values, y, units, n_classes)
+    samples = Samples(matrix.values, y, units, n_classes, is_text)
     id_names = list(reader.numeric_ids)
-    ids = samples._replace(values=np.array(list(reader.numeric_ids.values())).reshape(-1, len(rows)))
+    ids = samples._replace(
+        values=np.array(list(reader.numeric_ids.values())).reshape(-1, len(rows)), is_text=np.zeros(len(id_names), bool)
+    )
     separation = checks.separation_warnings(
-        [candidates[i] for i in checks.separating_beyond_chance(samples, is_text, tick)],
-        [id_names[i] for i in checks.separating(ids, np.zeros(len(id_names), bool), tick)[0]],
+        [candidates[i] for i in checks.separating_beyond_chance(samples, tick)],
+        [id_names[i] for i in checks.separating(ids, tick)[0]],
     )
     return Dataset(
         samples=samples,
         names=candidates,
-        is_text=is_text,
         positions=np.array(offered)[matrix.kept],
         classes=labels.classes,
         rows=rows,

@@ -17,9 +17,9 @@ from cabc_backend.methods.samples import Samples, subjects_per_class
 _LOG_FALSE_ALARM = log(1 / 500)
 
 
-def separating(samples: Samples, is_text: np.ndarray, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
+def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
     """The features that tell every class from every other alone, and the log of the chance of that."""
-    values, y, subjects, n_classes = samples
+    values, y, subjects, n_classes, _ = samples
     members = [np.flatnonzero(y == code) for code in range(n_classes)]
     most = subjects_per_class(y, subjects, n_classes)
     log_factorial = np.array([lgamma(n + 1) for n in range(most.sum() + 1)])
@@ -32,7 +32,7 @@ def separating(samples: Samples, is_text: np.ndarray, tick: Tick) -> tuple[np.nd
         apart = (high[:-1] < low[1:]).all(axis=0)
         n_runs = np.full(len(apart), n_classes)
         # Categories have no order: it is enough that each of them belongs to one class.
-        if len(texts := np.flatnonzero(is_text[part])):
+        if len(texts := np.flatnonzero(samples.is_text[part])):
             n_runs[texts], apart[texts] = levels_and_purity(values[part][texts], y)
         counts = np.minimum([(~np.isnan(block[apart])).sum(axis=1) for block in by_class], most[:, None])
         # Of all the ways to deal the labels, at most n_classes ** n_runs give each run of values one class.
@@ -42,10 +42,10 @@ def separating(samples: Samples, is_text: np.ndarray, tick: Tick) -> tuple[np.nd
     return found, log_chance[found]
 
 
-def separating_beyond_chance(samples: Samples, is_text: np.ndarray, tick: Tick) -> np.ndarray:
+def separating_beyond_chance(samples: Samples, tick: Tick) -> np.ndarray:
     """The separating features that are more than the luckiest among so many."""
-    values, y, _, n_classes = samples
-    found, log_chance = separating(samples, is_text, tick)
+    values, y, _, n_classes, _ = samples
+    found, log_chance = separating(samples, tick)
     sure = log_chance + log(len(values)) < _LOG_FALSE_ALARM
     # A copy of the outcome in a small table stands out only among the columns with as few values as it has.
     doubtful = ~sure & (log_chance < _LOG_FALSE_ALARM)
@@ -85,7 +85,7 @@ def separation_warnings(features: Sequence[str], ids: Sequence[str]) -> list[str
 
 def missing_value_warnings(samples: Samples, names: Sequence[str], tick: Tick) -> list[str]:
     """Name the features whose gaps follow the class, and count the missing values."""
-    values, y, subjects, n_classes = samples
+    values, y, subjects, n_classes, _ = samples
     sizes = np.bincount(y)
     n_missing, g = np.zeros(len(values), np.int64), np.zeros(len(values))
     for part in blocks(*values.shape):

@@ -28,8 +28,6 @@ class Dataset:
         The candidates' values, the classes and the subjects.
     names
         The candidates, sorted by name, as in ``samples.values``.
-    is_text : bool of shape (n_candidates,)
-        Whether a candidate's values are codes of categories.
     positions : int of shape (n_candidates,)
         The table column of each candidate.
     classes
@@ -48,7 +46,6 @@ class Dataset:
 
     samples: Samples
     names: list[str]
-    is_text: np.ndarray
     positions: np.ndarray
     classes: list[str]
     rows: np.ndarray

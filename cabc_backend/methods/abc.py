@@ -124,7 +124,7 @@ def _read(values: Any) -> tuple[np.ndarray, np.ndarray]:
     """The values as floats, and those that are not missing in rising order."""
     try:
         if np.ma.isMaskedArray(values):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         elif hasattr(values, "isna"):  # pandas, whose NA is no float
             values = values.to_numpy(dtype=np.float64, na_value=np.nan)
         numbers = np.asarray(values, dtype=np.float64)

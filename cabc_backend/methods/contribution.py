@@ -17,6 +17,7 @@ from cabc_backend.parallel import pause
 
 FINE_FEATURES = 1000  # larger sets are only screened, by permutation importance alone
 _FINE_FEATURE_POWER = 0.65  # more features per node than the usual square root finds more interactions
+_BINS = 8  # with all their cuts to choose from, continuous features crowd binary ones out of the trees
 _RIDGE = 3.0  # times a feature's variance: a near-copy keeps part of its credit, for it averages out noise
 _FORWARD_STEPS = 50
 _FULL_SAY = 0.5  # a ridge model that gains less has less say, or its chance gains would count as signal
@@ -25,15 +26,16 @@ _FOLDS, _REPEATS, _FEWEST_REORDERED = 5, 4, 5
 
 def contributions(samples: Samples, rows: np.ndarray, splits: Splits, n_trees: int) -> np.ndarray:
     """The importance of each feature of complete `samples` on `rows`, of which `splits` are folds."""
-    n_features = len(samples.values)
     options = ForestOptions(n_trees, sampling="balanced")
-    if n_features <= FINE_FEATURES:
-        options = options._replace(feature_power=_FINE_FEATURE_POWER)
-    matrix, everything = ForestLearner(options).prepare(samples), Ragged.of([np.arange(n_features)])
-    falls = tree_permutation_importance(matrix, splits, everything, options, pause)
-    if n_features > FINE_FEATURES:
-        return falls
-    gains = forward_gains(_robust_vectors(samples.values[:, rows]), samples.y[rows])
+    if len(samples.values) > FINE_FEATURES:
+        return _falls(samples, splits, options)
+    values = samples.values[:, rows]
+    quantiles, n_distinct = _quantiles(values)
+    coarse, as_it_is = np.zeros_like(samples.values), samples.is_text | (n_distinct <= _BINS)
+    coarse[:, rows] = np.where(as_it_is[:, None], values, np.floor(quantiles * _BINS))
+    falls = _falls(samples._replace(values=coarse), splits, options._replace(feature_power=_FINE_FEATURE_POWER))
+    # Halfway between values and ranks, so that a long tail counts but a single outlier does not rule.
+    gains = forward_gains(unit_vectors(unit_vectors(values) + unit_vectors(quantiles)), samples.y[rows])
     falls = np.maximum(np.round(falls, 12), 0)
     return (falls / (falls.sum() or 1) + gains / max(gains.sum(), _FULL_SAY)) / 2
 
@@ -74,9 +76,15 @@ def forward_gains(vectors: np.ndarray, y: np.ndarray) -> np.ndarray:
     return gains
 
 
-def _robust_vectors(values: np.ndarray) -> np.ndarray:
-    """Halfway between values and ranks, so that a long tail counts but a single outlier does not rule."""
-    ranks = np.empty_like(values)
-    for rank, feature, rising in zip(ranks, values, np.sort(values, axis=1), strict=True):
+def _falls(samples: Samples, splits: Splits, options: ForestOptions) -> np.ndarray:
+    matrix, everything = ForestLearner(options).prepare(samples), Ragged.of([np.arange(len(samples.values))])
+    return tree_permutation_importance(matrix, splits, everything, options, pause)
+
+
+def _quantiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's mid-rank within its feature, from 0 to 1, and each feature's number of distinct values."""
+    ranks, ordered = np.empty_like(values), np.sort(values, axis=1)
+    for rank, feature, rising in zip(ranks, values, ordered, strict=True):
+        pause()
         rank[:] = rising.searchsorted(feature) + rising.searchsorted(feature, "right")
-    return unit_vectors(unit_vectors(values) + unit_vectors(ranks))
+    return ranks / (2 * values.shape[1]), 1 + np.count_nonzero(np.diff(ordered), axis=1)

@@ -29,7 +29,7 @@ def take(samples: Samples, features: np.ndarray, train: np.ndarray, test: np.nda
             n_known = len(train) - missing[:, : len(train)].sum(axis=1, keepdims=True)
             middle = np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1)
             np.copyto(part, np.nan_to_num(middle.mean(axis=1, keepdims=True)), where=missing)
-    return Samples(values, samples.y[rows], samples.subjects[rows], samples.n_classes)
+    return Samples(values, samples.y[rows], samples.subjects[rows], samples.n_classes, samples.is_text[features])
 
 
 def completed(samples: Samples, features: np.ndarray, pair: Pair) -> tuple[Samples, Pair]:

@@ -18,12 +18,15 @@ class Samples(NamedTuple):
         The subject of each row, from 0 without gaps. Without a subject column each row is its own
         subject, except that exact duplicates share one.
     n_classes : int
+    is_text : bool of shape (n_features,)
+        Whether a feature's values are codes of categories, whose order means nothing.
     """
 
     values: np.ndarray
     y: np.ndarray
     subjects: np.ndarray
     n_classes: int
+    is_text: np.ndarray
 
 
 def subjects_per_class(y: np.ndarray, subjects: np.ndarray, n_classes: int) -> np.ndarray:

@@ -87,7 +87,7 @@ def abc_chart(
     # Runs of items that share a colour. Depth never rises as the values fall.
     deepest, (n_a, n_b, _) = int(depths.max(initial=0)), split.counts
     runs = [
-        ("A" if deepest == 1 else f"A, depth {depth}", depth_colour(depth, deepest), (depths >= depth).sum())
+        ("A" if deepest == 1 else f"A, depth {depth}", depth_colour(depth, deepest), int((depths >= depth).sum()))
         for depth in range(deepest, 0, -1)
     ]
     runs += [("B", ORANGE, n_a + n_b), ("C", PALE, len(values))]

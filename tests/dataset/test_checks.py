@@ -42,7 +42,7 @@ def test_separation_agrees_with_comparing_every_pair_of_classes(n_classes):
         pairs = [(a, b) for i, a in enumerate(parts) for b in parts[:i]]
         return all(map(len, parts)) and all(a.max() < b.min() or b.max() < a.min() for a, b in pairs)
 
-    found, _ = checks.separating(Samples(values, y, np.arange(9), n_classes), np.zeros(600, bool), no_tick)
+    found, _ = checks.separating(Samples(values, y, np.arange(9), n_classes, np.zeros(600, bool)), no_tick)
     assert found.tolist() == [i for i, row in enumerate(values) if apart(row)] != []
 
 

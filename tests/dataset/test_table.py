@@ -74,7 +74,7 @@ def test_every_column_has_a_fate():
 def test_numbers_are_the_same_however_they_are_stored(column):
     dataset = read(noise(x=column, other=[str(i % 3) for i in range(40)]), text_features=True)
     np.testing.assert_array_equal(values_of(dataset, "x"), np.array(COUNTS, float) / 16)
-    assert not dataset.is_text.any()
+    assert not dataset.samples.is_text.any()
     assert warned(dataset, "1 missing value in 1 feature ('x')")
 
 
@@ -138,7 +138,7 @@ def test_categories_are_alphabetical_codes_and_ids_are_no_categories():
         who=[f"q{i}" for i in subject],
     )
     dataset = read(table, text_features=True)
-    assert np.compress(dataset.is_text, dataset.names).tolist() == ["grade", "town"]
+    assert np.compress(dataset.samples.is_text, dataset.names).tolist() == ["grade", "town"]
     np.testing.assert_array_equal(values_of(dataset, "grade")[:5], [0.25, 0, 0.5, np.nan, 0])
     assert dataset.fates == dict.fromkeys(["donor", "code", "who"], "identifier")
 

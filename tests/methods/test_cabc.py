@@ -3,11 +3,13 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from cabc_backend.errors import InputError
+from cabc_backend.forest.jobs import Splits
 from cabc_backend.methods import contribution
 from cabc_backend.methods.abc import abc_analysis
 from cabc_backend.methods.cabc import ACCURACY, SMALL, STUCK, UNIFORM, RecursiveCABC
 from cabc_backend.methods.preparation import unit_vectors
 from cabc_backend.methods.procedure import panel_of, select
+from cabc_backend.methods.splits import folds
 from cabc_backend.parallel import running
 from cabc_backend.settings.methods import CABCMethod
 from tests.synthetic import planted, samples_of
@@ -108,3 +110,11 @@ def test_forward_gains_are_the_falls_in_a_ridge_regressions_loss():
         after, best = min((loss([*chosen, column]), column) for column in range(8) if column not in chosen)
         chosen, expected[best], before = [*chosen, best], before - after, after
     np.testing.assert_allclose(contribution.forward_gains(vectors, y), expected * 4 / 3, atol=1e-5)
+
+
+def test_the_categories_of_a_text_feature_are_not_binned():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.permutation(np.arange(480) % 24), rng.normal(size=(480, 5))])
+    samples = samples_of(X, X[:, 0] % 2)._replace(is_text=np.arange(6) == 0)
+    splits = Splits.of(folds(samples, np.arange(480), 3, 1, rng), rng)
+    assert contribution.contributions(samples, np.arange(480), splits, 50)[0] > 0.45
