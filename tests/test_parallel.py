@@ -1,13 +1,17 @@
+import json
 import socket
 import threading
 import time
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
+from pyarrow import csv
 
-from cabc_backend import dask_cluster, parallel
+from cabc_backend import RCEIFESelector, dask_cluster, parallel
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.rce_ife import run_rce_ife
+from cabc_backend.cli.commands import cabc as command
 from cabc_backend.errors import Cancelled, InputError
 from cabc_backend.parallel import Task, running
 from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
@@ -76,6 +80,20 @@ def test_a_cluster_gives_the_local_result(cluster):
     settings = CABCSettings(target="class", repetitions=1, n_trees=10, outer_folds=2, permutations=19, folds=2)
     local, remote = run_cabc(TABLE, settings), run_cabc(TABLE, settings, scheduler=cluster.scheduler_address)
     assert (remote.tables, remote.summary) == (local.tables, local.summary)
+
+
+def test_the_command_and_the_selectors_take_a_scheduler(cluster, tmp_path):
+    csv.write_csv(TABLE, tmp_path / "table.csv")
+    options = f"--target class --repetitions 2 --validation none --scheduler {cluster.scheduler_address}".split()
+    n_tasks = cluster.scheduler.n_tasks
+    outcome = CliRunner().invoke(command, ["rce-ife", str(tmp_path / "table.csv"), "--out", str(tmp_path), *options])
+    assert outcome.exit_code == 0
+    assert cluster.scheduler.n_tasks > n_tasks
+
+    frame, n_tasks = TABLE.to_pandas(), cluster.scheduler.n_tasks
+    selector = RCEIFESelector(repetitions=2, scheduler=cluster.scheduler_address).fit(frame, frame.pop("class"))
+    assert cluster.scheduler.n_tasks > n_tasks
+    assert set(selector.get_feature_names_out()) == set(json.loads((tmp_path / "run.json").read_text())["panel"])
 
 
 def test_a_worker_killed_in_mid_run_loses_nothing(cluster):
