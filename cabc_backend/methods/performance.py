@@ -38,6 +38,8 @@ def held_out_scores(
     scores = np.zeros((len(feature_sets), len(pair[1]), samples.n_classes), np.float32)
     if filled := [number for number, features in enumerate(feature_sets) if len(features)]:
         used = np.unique(np.concatenate(feature_sets))
+        if 2 * len(used) > len(samples.values):
+            used = np.arange(len(samples.values))  # which needs no copy
         groups = Ragged.of([np.searchsorted(used, np.sort(feature_sets[number])) for number in filled])
         samples, pair = completed(samples, used, pair)
         scores[filled] = learner.scores(learner.prepare(samples), Splits.of([pair], rng), groups)
