@@ -18,7 +18,7 @@ MANIFEST = yaml.safe_load((ROOT / "knime.yml").read_text())
 EXTENSION = f"{MANIFEST['group_id']}.{MANIFEST['name']}"
 
 # As in KNIME, the backend is not installed and the project's root is not on the path.
-SESSION = """
+LAUNCH = """
 import json, sys
 import pyarrow as pa
 root, layout, run = sys.argv[1:]
@@ -39,8 +39,8 @@ print(json.dumps([len(host.nodes), sorted(heavy), sys.modules["cabc_backend"].__
 """
 
 
-def session(layout, folder, run=""):
-    command = [sys.executable, "-c", SESSION, str(ROOT), str(layout), run]
+def launch(layout, folder, run=""):
+    command = [sys.executable, "-c", LAUNCH, str(ROOT), str(layout), run]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, timeout=300)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -48,7 +48,7 @@ def session(layout, folder, run=""):
 
 @pytest.mark.usefixtures("host")
 def test_a_clone_lists_its_nodes_and_opens_dialogs_without_the_heavy_libraries(tmp_path):
-    assert session(ROOT, tmp_path)[:3] == [5, [], str(ROOT / "cabc_backend" / "__init__.py")]
+    assert launch(ROOT, tmp_path)[:3] == [5, [], str(ROOT / "cabc_backend" / "__init__.py")]
 
 
 @pytest.mark.usefixtures("host")
@@ -57,7 +57,7 @@ def test_a_bundle_runs_on_its_own_copy_of_the_backend(tmp_path):
     for folder in ("src", "cabc_backend", "icons"):
         shutil.copytree(ROOT / folder, bundle / folder, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "knime.yml", bundle)
-    _, _, backend, classes = session(bundle, tmp_path, run="yes")
+    _, _, backend, classes = launch(bundle, tmp_path, run="yes")
     assert Path(backend).is_relative_to(bundle) and classes[0] == "A"
 
 
