@@ -27,8 +27,8 @@ def search(matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: in
         scratch.entries,
         scratch.cells,
     )
-    slots, stride = matrix.slots, uint64(matrix.n_classes * LANES)
-    block, lane, n_slots = uint64(0), uint64(0), uint64(0)
+    slots, stride = matrix.slots, uint64(len(cells) // matrix.n_classes)
+    block, lane, n_slots, oldest = uint64(0), uint64(0), uint64(0), uint64(first)  # the block's first node
     for waiting in range(uint64(first), uint64(last)):
         start, stop, forced = (
             uint64(queue[waiting, START]),
@@ -55,25 +55,40 @@ def search(matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: in
                     entry = entries[place]
                     row, cell, weight = (
                         row_of(entry),
-                        class_of(entry) * uint64(LANES) + lane,
+                        class_of(entry) * stride + lane,
                         weight_of(entry),
                     )
-                    cells[slots[a, row] * stride + cell] += int32(weight)
-                    cells[slots[b, row] * stride + cell + uint64(1)] += int32(weight)
-                    cells[slots[c, row] * stride + cell + uint64(2)] += int32(weight)
+                    cells[slots[a, row] * uint64(LANES) + cell] += int32(weight)
+                    cells[slots[b, row] * uint64(LANES) + cell + uint64(1)] += int32(weight)
+                    cells[slots[c, row] * uint64(LANES) + cell + uint64(2)] += int32(weight)
             else:
                 for place in range(start, stop):
                     keep_rolled()
                     entry = entries[place]
-                    cell = class_of(entry) * uint64(LANES) + lane
-                    cells[slots[a, row_of(entry)] * stride + cell] += int32(weight_of(entry))
+                    cell = class_of(entry) * stride + lane
+                    cells[slots[a, row_of(entry)] * uint64(LANES) + cell] += int32(weight_of(entry))
             done, lane = done + width, lane + width
             if lane == uint64(LANES) or (done == uint64(tries) and waiting + uint64(1) == uint64(last)):
                 if matrix.n_classes == 2:
                     _weigh_two_classes(scratch, n_slots, block)
                 else:
-                    _weigh_many_classes(scratch, n_slots, matrix.n_classes, block)
+                    present = scratch.classes[1, : _list_classes(scratch, oldest, waiting + uint64(1))]
+                    _weigh_many_classes(scratch, n_slots, matrix.n_classes, present, block)
                 block, lane, n_slots = block + uint64(1), uint64(0), uint64(0)
+                oldest = waiting + uint64(done == uint64(tries))
+
+
+@inlined
+def _list_classes(scratch: Scratch, first: int, last: int) -> int:
+    """List the classes of `queue[first:last]` in `classes[1]` and count them. Small nodes hold few of many."""
+    seen, present, count = scratch.classes[0], scratch.classes[1], 0
+    for waiting in range(first, last):
+        for place in range(uint64(scratch.queue[waiting, START]), uint64(scratch.queue[waiting, STOP])):
+            seen[class_of(scratch.entries[place])] = 1
+    for label in range(len(seen)):
+        present[count] = label
+        count, seen[label] = count + seen[label], 0
+    return count
 
 
 # With class weights T_k in a node and L_k left of a cut, and T, L and R their totals, the weighted Gini
@@ -85,17 +100,18 @@ def search(matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: in
 def _weigh_two_classes(scratch: Scratch, n_slots: int, block: int) -> None:
     table, zero, one = scratch.table, spread(int32(0)), spread(int32(1))
     count_a = count_b = zero
+    second = len(table) // 2
     for slot in range(n_slots):
-        count_a, count_b = count_a + load(table, 2 * slot), count_b + load(table, 2 * slot + 1)
+        count_a, count_b = count_a + load(table, slot), count_b + load(table, second + slot)
     total_a, total_b = to_float(count_a), to_float(count_b)
     total = total_a + total_b
 
     best = spread(float32(-1))
     count_a = count_b = cut = best_cut = zero
     for slot in range(n_slots):
-        count_a, count_b = count_a + load(table, 2 * slot), count_b + load(table, 2 * slot + 1)
-        store(table, 2 * slot, zero)
-        store(table, 2 * slot + 1, zero)
+        count_a, count_b = count_a + load(table, slot), count_b + load(table, second + slot)
+        store(table, slot, zero)
+        store(table, second + slot, zero)
         left_a, left_b = to_float(count_a), to_float(count_b)
         left, excess = left_a + left_b, left_a * total_b - left_b * total_a
         score = excess * excess / (left * (total - left))
@@ -107,29 +123,29 @@ def _weigh_two_classes(scratch: Scratch, n_slots: int, block: int) -> None:
 
 
 @inlined
-def _weigh_many_classes(scratch: Scratch, n_slots: int, n_classes: int, block: int) -> None:
-    table, sums, zero, one = scratch.table, scratch.sums, spread(int32(0)), spread(int32(1))
-    count = zero
-    for label in range(n_classes):
+def _weigh_many_classes(scratch: Scratch, n_slots: int, n_classes: int, present: np.ndarray, block: int) -> None:
+    table, lefts, squares, zero, one = scratch.table, scratch.lefts, scratch.squares, spread(int32(0)), spread(int32(1))
+    height, end = len(table) // n_classes, np.int64(n_slots)
+    for slot in range(end):
+        store(lefts, slot, to_float(zero))
+        store(squares, slot, to_float(zero))
+    for label in present:
         running = zero
-        for slot in range(np.int64(n_slots)):
-            running = running + load(table, slot * n_classes + label)
-            store(table, slot * n_classes + label, running)
-        store(sums, label, running)
-        count = count + running
-    total = to_float(count)
+        for slot in range(end):
+            running = running + load(table, label * height + slot)
+            store(table, label * height + slot, running)
+            store(lefts, slot, load(lefts, slot) + to_float(running))
+    total = load(lefts, end - 1)
+    for label in present:
+        class_total = to_float(load(table, label * height + end - 1))
+        for slot in range(end):
+            excess = to_float(load(table, label * height + slot)) * total - class_total * load(lefts, slot)
+            store(squares, slot, load(squares, slot) + excess * excess)
+            store(table, label * height + slot, zero)
 
     best, cut, best_cut = spread(float32(-1)), zero, zero
-    for slot in range(np.int64(n_slots)):
-        count = zero
-        for label in range(n_classes):
-            count = count + load(table, slot * n_classes + label)
-        left, squares = to_float(count), to_float(zero)
-        for label in range(n_classes):
-            excess = to_float(load(table, slot * n_classes + label)) * total - to_float(load(sums, label)) * left
-            squares = squares + excess * excess
-            store(table, slot * n_classes + label, zero)
-        score = squares / (left * (total - left))
+    for slot in range(end):
+        score = load(squares, slot) / (load(lefts, slot) * (total - load(lefts, slot)))
         best_cut = where(score > best, cut, best_cut)
         best = where(score > best, score, best)
         cut = cut + one

@@ -48,12 +48,13 @@ class Scratch(NamedTuple):
         The nodes that wait for a split; `search` names the columns.
     deck : uint32 of shape (n_columns,)
         The features in shuffled order.
-    table, cells : int32 of shape (n_slots * n_classes, LANES), and the same memory in one dimension
-        Weight per slot and class, for one (node, feature) pair in each lane. All zero between searches.
-    sums : int32 of shape (n_classes, LANES)
+    table, cells : int32 of shape (n_classes * n_slots, LANES), and the same memory in one dimension
+        Weight per class and slot, for one (node, feature) pair in each lane. All zero between searches.
+    lefts, squares : float32 of shape (n_slots, LANES)
     scores, cuts, drawn : of shape (n, LANES)
         Per (node, feature) pair: the best gain, the last slot left of that cut, and the feature.
     counts : int32 of shape (n_rows,)
+    classes : int32 of shape (2, n_classes)
     """
 
     entries: np.ndarray
@@ -62,11 +63,13 @@ class Scratch(NamedTuple):
     deck: np.ndarray
     table: np.ndarray
     cells: np.ndarray
-    sums: np.ndarray
+    lefts: np.ndarray
+    squares: np.ndarray
     scores: np.ndarray
     cuts: np.ndarray
     drawn: np.ndarray
     counts: np.ndarray
+    classes: np.ndarray
 
 
 def vectors(count: int, dtype: type) -> np.ndarray:
@@ -99,10 +102,12 @@ def allocate(n_trees: int, n_rows: int, n_columns: int, n_slots: int, n_classes:
         deck=np.empty(n_columns, np.uint32),
         table=table,
         cells=table.reshape(-1),
-        sums=vectors(n_classes, np.int32),
+        lefts=vectors(n_slots, np.float32),
+        squares=vectors(n_slots, np.float32),
         scores=vectors(task_rows, np.float32),
         cuts=vectors(task_rows, np.int32),
         drawn=vectors(task_rows, np.uint32),
         counts=np.zeros(n_rows, np.int32),
+        classes=np.zeros((2, n_classes), np.int32),
     )
     return trees, scratch
