@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabc_backend.forest.compile import kernel
+from cabc_backend.forest.compile import keep_rolled, kernel
 from cabc_backend.forest.jobs import Pause
 
 MOST_SLOTS = 1024
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 16
+_ROW_BITS = 29  # the low bits that are zero when a float32 is widened to float64
 
 
 class Matrix(NamedTuple):
@@ -40,35 +41,37 @@ def build_matrix(values: np.ndarray, y: np.ndarray, n_classes: int, pause: Pause
     values = np.require(values, np.float32, ["C", "W"])
     y = np.require(y, np.int32, ["C", "W"])
     slots, n_slots = np.empty(values.shape, np.uint16), np.empty(len(values), np.uint16)
-    block = max(1, _BLOCK_CELLS // len(y))
+    block, rows = max(1, _BLOCK_CELLS // len(y)), np.arange(len(y), dtype=np.int64)
     for start in range(0, len(values), block):
         pause(0.0)
         part = slice(start, start + block)
-        _assign_slots(values[part], np.argsort(values[part], axis=1), y, slots[part], n_slots[part])
+        # Sorting values that carry their row is twice as fast as argsort. Adding 0 turns -0 into 0.
+        keys = np.add(values[part], 0.0, dtype=np.float64).view(np.int64)
+        keys |= rows
+        keys.view(np.float64).sort(axis=1)
+        _assign_slots(keys, y, slots[part], n_slots[part])
     return Matrix(values, slots, n_slots, y, int(n_classes))
 
 
 @kernel
-def _assign_slots(values: np.ndarray, order: np.ndarray, y: np.ndarray, slots: np.ndarray, n_slots: np.ndarray) -> None:
-    n_features, n_rows = values.shape
+def _assign_slots(keys: np.ndarray, y: np.ndarray, slots: np.ndarray, n_slots: np.ndarray) -> None:
+    (n_features, n_rows), row_mask = keys.shape, (1 << _ROW_BITS) - 1
     for feature in range(n_features):
+        key = keys[feature]
         for by_quantile in range(2):
             slot, start, previous = -1, 0, -1
             while start < n_rows:
                 # One distinct value at a time; its label is -1 if its rows differ in class.
-                value, label, stop = (
-                    values[feature, order[feature, start]],
-                    y[order[feature, start]],
-                    start + 1,
-                )
-                while stop < n_rows and values[feature, order[feature, stop]] == value:
-                    label = label if y[order[feature, stop]] == label else -1
+                value, label, stop = key[start] >> _ROW_BITS, y[key[start] & row_mask], start + 1
+                while stop < n_rows and key[stop] >> _ROW_BITS == value:
+                    label = label if y[key[stop] & row_mask] == label else -1
                     stop += 1
                 if by_quantile:
                     label = (start + stop - 1) * MOST_SLOTS // (2 * n_rows)
                 slot += (label < 0) | (label != previous)
                 for place in range(start, stop):
-                    slots[feature, order[feature, place]] = slot
+                    keep_rolled()
+                    slots[feature, key[place] & row_mask] = slot
                 start, previous = stop, label
             if slot < MOST_SLOTS:
                 break
