@@ -1,20 +1,22 @@
 """From a job's files to the result for one table."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.cli.job import ANALYSES, Job, StudyFileSettings
 from cabc_backend.cli.terminal import ProgressBar
+from cabc_backend.dataset.labels import read_labels
 from cabc_backend.dataset.names import NameIndex, counted, find_column, guess_target, listed
 from cabc_backend.errors import InputError
 from cabc_backend.files.feature_sets import read_feature_sets
-from cabc_backend.files.model import Request
+from cabc_backend.files.model import Request, Spelling
 from cabc_backend.files.study import Study, read_study
 from cabc_backend.files.tables import find_row_ids, read_table
 from cabc_backend.files.writers import check_sheet, check_workbook
@@ -56,7 +58,12 @@ def _request(job: Job, *labels: str | None, **more: Any) -> Request:
 def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> Result:
     measured = tuple(filter(None, [settings.value, settings.quantity]))
     request = _request(
-        job, settings.item, settings.group, measured=measured, check_shape=lambda rows, _: check_items(rows)
+        job,
+        settings.item,
+        settings.group,
+        measured=measured,
+        keep_spelling=settings.item is None,
+        check_shape=lambda rows, _: check_items(rows),
     )
     loaded = read_table(path, request)
     table = loaded.table
@@ -67,14 +74,24 @@ def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> 
         check_workbook({"items": table})
     bar.say(f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}")
     row_ids = find_row_ids(table, job.files.id_column) if job.files.id_column else None
-    return _function(job)(table, settings, row_ids=row_ids, progress=bar)
+    result = _function(job)(table, settings, row_ids=row_ids, progress=bar)
+    used = cast(ABCSettings, result.settings)
+    return _as_written(result, "items", {used.value, used.quantity}, loaded.spelling)
 
 
 def _select(job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar, scheduler: str | None) -> Result:
     files = job.files
     assert isinstance(files, StudyFileSettings)
-    layout = {"features_in_rows": files.features_in_rows, "samples_sheet": files.samples_sheet}
-    study = read_study(path, _request(job, settings.target, settings.subject, settings.site, **layout), job.samples)
+    request = _request(
+        job,
+        settings.target,
+        settings.subject,
+        settings.site,
+        features_in_rows=files.features_in_rows,
+        samples_sheet=files.samples_sheet,
+        keep_spelling=settings.pass_through,
+    )
+    study = read_study(path, request, job.samples)
     bar.warn(study.warnings)
     settings = _settings_for(study, settings, files.annotation_features)
     if files.format == "xlsx":
@@ -83,7 +100,7 @@ def _select(job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar,
     groups = {}
     if job.feature_sets is not None:
         groups["groups"] = read_feature_sets(job.feature_sets, study.table.schema.names)
-    return _function(job)(
+    result = _function(job)(
         study.table,
         settings,
         row_ids=study.row_ids,
@@ -92,6 +109,23 @@ def _select(job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar,
         understood=bar.say,
         **groups,
     )
+    rows = read_labels(study.table[settings.target], settings).rows
+    return _as_written(result, "selected", set(result.summary["panel"]), study.spelling, rows)
+
+
+def _as_written(
+    result: Result, stem: str, measured: Container[str | None], spelling: Spelling, rows: np.ndarray | None = None
+) -> Result:
+    """The result with the file's own spelling in the columns that only pass through one of its tables.
+
+    `rows` are the input's rows that this table has, if not all.
+    """
+    table = result.tables[stem]
+    names, columns = table.schema.names, table.columns
+    for at, name in enumerate(names):
+        if name not in measured and (cells := spelling(name)) is not None:
+            columns[at] = cells if rows is None else cells.take(rows)
+    return replace(result, tables=result.tables | {stem: pa.table(columns, names=names)})
 
 
 def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, ...]) -> SelectionSettings:

@@ -1,6 +1,7 @@
 """Omics layouts: features in rows, and classes in a second table."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -71,21 +72,34 @@ def samples_in_rows(features_in_rows: pa.Table, *, names_from: str | None = None
     return pa.table([pa.array([headers[position] for position in samples]), *columns], names=[id_name, *names])
 
 
-def join_samples(
-    table: pa.Table, samples: pa.Table, *, table_id: str | None = None, samples_id: str | None = None
-) -> tuple[pa.Table, list[str], list[str]]:
-    """Add the columns of a sample table to the rows of `table` that have the same id.
+class Joined(NamedTuple):
+    """A table with the columns of its sample table.
 
-    Unless they are given, the id columns are the two with the most values in common.
-
-    Returns
-    -------
-    joined
-        The matched rows in the order of `table`, with its id column first.
+    Attributes
+    ----------
+    table
+        The matched rows in their order, with the id column first.
     warnings
         They list the ids that only one table has.
     added
-        The names of the columns that came from `samples`; one that `table` also has is numbered.
+        The columns that came from the sample table, each with its name there. One that both have is numbered.
+    rows, sample_rows
+        Where each row stood in the table and in the sample table.
+    """
+
+    table: pa.Table
+    warnings: list[str]
+    added: dict[str, str]
+    rows: list[int]
+    sample_rows: list[int]
+
+
+def join_samples(
+    table: pa.Table, samples: pa.Table, *, table_id: str | None = None, samples_id: str | None = None
+) -> Joined:
+    """Add the columns of a sample table to the rows of `table` that have the same id.
+
+    Unless they are given, the id columns are the two with the most values in common.
     """
     for given, what in ((table, "table"), (samples, "sample table")):
         if not given.num_rows or not given.num_columns:
@@ -117,7 +131,8 @@ def join_samples(
             f"table has {listed(sample_ids, 3)}; use the same ids in both, and check whether the features "
             "are in rows."
         )
-    used = {sample_ids[partner] for partner in partners if partner is not None}
+    sample_rows = [partner for partner in partners if partner is not None]
+    used = {sample_ids[row] for row in sample_rows}
     _refuse_conflicts(samples, sample_ids, used, sample_names[right_at])
 
     warnings = []
@@ -132,13 +147,11 @@ def join_samples(
     order = [left_at, *range(left_at), *range(left_at + 1, len(names))]
     others = [at for at, name in enumerate(sample_names) if at != right_at and name != ROW_ID]
     matched = table.select(order) if len(rows) == len(ids) else _take(table.select(order), rows)
-    described = _take(samples.select(others), [partner for partner in partners if partner is not None])
+    described = _take(samples.select(others), sample_rows)
     all_names = distinct([*(names[at] for at in order), *(sample_names[at] for at in others)])
-    return (
-        pa.table([*matched.columns, *described.columns], names=all_names),
-        warnings,
-        all_names[len(names) :],
-    )
+    joined = pa.table([*matched.columns, *described.columns], names=all_names)
+    added = dict(zip(all_names[len(names) :], described.schema.names, strict=True))
+    return Joined(joined, warnings, added, rows, sample_rows)
 
 
 def _id_columns(table: pa.Table, names: list[str], given: str | None) -> dict[int, list[str]]:

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from cabc_backend.dataset.names import NameIndex, distinct, is_id_name
 from cabc_backend.errors import InputError
-from cabc_backend.files.columns import typed_columns, with_plain_amounts
+from cabc_backend.files.columns import lost_spelling, typed_columns, with_plain_amounts
 from cabc_backend.files.grid import Grid
 from cabc_backend.files.header import split_header
-from cabc_backend.files.model import Loaded, Request
+from cabc_backend.files.model import Loaded, Request, Spelling, no_spelling
 from cabc_backend.files.numbers import INTEGER, MISSING, NUMBER, matches
 
 _TOTAL = r"(?i:(grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale):?"
@@ -30,6 +30,7 @@ def table_of_rows(header: list[str], body: Grid, request: Request) -> Loaded:
     as_text = _text_columns(body, names, request)
     if len(body) > 1 and len(names) > 1 and matches(body.row(0), MISSING).all():  # dashes in place of units
         body = body[1:]
+    written = body
     body = with_plain_amounts(body, _measured_columns(names, as_text, request), accounts=bool(request.measured))
     n_worded = _count_worded_rows(body, len(names), as_text)
     if n_worded and not request.features_in_rows:
@@ -47,7 +48,13 @@ def table_of_rows(header: list[str], body: Grid, request: Request) -> Loaded:
         tops = typed_columns(worded, names, list(range(len(names))), None)
         columns = [pa.chunked_array([top, rest.cast(top.type)]) for top, rest in zip(tops, columns, strict=True)]
     table = pa.Table.from_arrays(columns, names=names)
-    return Loaded(table, features_in_rows=request.features_in_rows, warnings=warnings)
+    spelling = _spelling(written, table) if request.keep_spelling and not request.features_in_rows else no_spelling
+    return Loaded(table, features_in_rows=request.features_in_rows, warnings=warnings, spelling=spelling)
+
+
+def _spelling(body: Grid, table: pa.Table) -> Spelling:
+    places = {name: at for at, name in enumerate(table.schema.names)}
+    return lambda name: lost_spelling(body, places[name], table.column(places[name])) if name in places else None
 
 
 def _text_columns(body: Grid, names: list[str], request: Request) -> list[int]:
@@ -69,9 +76,8 @@ def _measured_columns(names: list[str], as_text: list[int], request: Request) ->
     """The columns that may be computed with. The others pass through, and keep any symbols."""
     if not request.measured:
         return np.setdiff1d(np.arange(len(names)), as_text)
-    return np.setdiff1d([at for at in map(NameIndex(names).get, request.measured) if at is not None], as_text).astype(
-        int
-    )
+    measured = [at for at in map(NameIndex(names).get, request.measured) if at is not None]
+    return np.setdiff1d(measured, as_text).astype(int)
 
 
 def _count_worded_rows(body: Grid, width: int, as_text: list[int]) -> int:

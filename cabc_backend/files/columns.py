@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from cabc_backend.errors import InputError
 from cabc_backend.files.amounts import SYMBOLS, amount_pattern, plain
 from cabc_backend.files.grid import BLOCK, Grid
-from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, NUMBER, matches, number_pattern, parse
+from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, NUMBER, matches, number_pattern, parse, workbook_text
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
@@ -62,6 +62,18 @@ def with_plain_amounts(body: Grid, indices: np.ndarray, accounts: bool) -> Grid:
     chosen = np.zeros(len(body.cells), bool)
     chosen[np.add.outer(columns, body.starts)] = True
     return replace(body, cells=pc.replace_with_mask(body.cells, chosen, plain(body.cells.filter(chosen))))
+
+
+def lost_spelling(body: Grid, index: int, column: pa.ChunkedArray) -> pa.Array | None:
+    """The cells that a typed column was made from, unless writing the column would give the same."""
+    if column.type not in (pa.int64(), pa.float64()):
+        return None
+    cells = _text(body[: len(column)].columns(np.array([index])))
+    if body.separator is None:
+        again = pa.array([None if value is None else workbook_text(value) for value in column.to_pylist()], cells.type)
+    else:
+        again = column.cast(cells.type).combine_chunks()
+    return None if again.equals(cells) else cells
 
 
 def _text(cells: pa.Array) -> pa.Array:

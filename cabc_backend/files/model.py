@@ -7,6 +7,12 @@ import pyarrow as pa
 
 from cabc_backend.limits import check_table
 
+Spelling = Callable[[str], pa.Array | None]
+
+
+def no_spelling(name: str) -> None:
+    """The spelling of a table whose columns lose nothing when they are written again."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -20,6 +26,8 @@ class Request:
         The only columns to be computed with, if there are just a few. Another first column holds names.
     all_text
         Whether every column keeps its spelling.
+    keep_spelling
+        Whether to give `Loaded.spelling`, which holds the file's text in memory.
     check_shape
         Refuses (rows, columns) past a limit; called as soon as the shape is known.
     """
@@ -33,6 +41,7 @@ class Request:
     labels: tuple[str, ...] = ()
     measured: tuple[str, ...] = ()
     all_text: bool = False
+    keep_spelling: bool = False
     check_shape: Callable[[int, int], None] = check_table
 
     def check(self, n_rows: int, n_columns: int) -> None:
@@ -50,9 +59,12 @@ class Loaded:
         The sample table that GCT 1.3 and GEO files hold beside their data.
     warnings
         Whole sentences about what was left out.
+    spelling
+        Gives a column's cells as text if its numbers would be written otherwise, as 1.10 would; or else None.
     """
 
     table: pa.Table
     features_in_rows: bool = False
     samples: pa.Table | None = None
     warnings: list[str] = field(default_factory=list)
+    spelling: Spelling = no_spelling

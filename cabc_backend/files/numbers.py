@@ -37,6 +37,11 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
 
 
+def workbook_text(number: float) -> str:
+    """The text that stands for a worksheet's number."""
+    return repr(number).removesuffix(".0")
+
+
 def parse(cells: pa.Array, kind: pa.DataType, decimal: str = ".") -> pa.Array:
     """Convert cells that are all missing or match `number_pattern(decimal)`."""
     if decimal == ".":

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from cabc_backend.dataset.layout import join_samples, samples_in_rows
+from cabc_backend.dataset.layout import Joined, join_samples, samples_in_rows
 from cabc_backend.dataset.names import distinct, is_id_name
 from cabc_backend.errors import InputError
 from cabc_backend.files import omics
 from cabc_backend.files.content import reading
-from cabc_backend.files.model import Loaded, Request
+from cabc_backend.files.model import Loaded, Request, Spelling
 from cabc_backend.files.numbers import MISSING, NUMBER, matches
 from cabc_backend.files.tables import find_row_ids, read_table, table_of_text, table_or_text
 
@@ -25,19 +25,22 @@ class Study(NamedTuple):
         The column of sample ids, if there is one.
     annotations
         The columns that came from a sample table.
+    spelling
+        As in `Loaded`.
     """
 
     table: pa.Table
     row_ids: str | None
     annotations: list[str]
     warnings: list[str]
+    spelling: Spelling
 
 
 def read_study(path: Path, request: Request, samples_path: Path | None = None) -> Study:
     """Read the data, turn it if its features are in rows, and add what the sample table says."""
     samples = None if samples_path is None else _read_samples(samples_path, request)
     loaded = read_table(path, request)
-    table, warnings = loaded.table, loaded.warnings
+    table, warnings, spelling = loaded.table, loaded.warnings, loaded.spelling
     if loaded.features_in_rows:
         if request.id_column is None:
             _check_names_come_first(table)
@@ -55,17 +58,29 @@ def read_study(path: Path, request: Request, samples_path: Path | None = None) -
             )
         annotations.append(distinct([*table.schema.names, "class"])[-1])
         table = table.append_column(annotations[0], pa.array(samples, pa.string()))
-    sample_tables = [] if loaded.samples is None else [loaded.samples]
+    sample_tables = [] if loaded.samples is None else [Loaded(loaded.samples)]
     if isinstance(samples, Loaded):
-        sample_tables.append(samples.table)
+        sample_tables.append(samples)
         warnings = [*warnings, *(f"{samples_path}: {warning}" for warning in samples.warnings)]
     for sample_table in sample_tables:
         table_id = row_ids if loaded.features_in_rows else request.id_column
-        table, unmatched, added = join_samples(table, sample_table, table_id=table_id)
+        joined = join_samples(table, sample_table.table, table_id=table_id)
+        table, spelling = joined.table, _joined_spelling(joined, spelling, sample_table.spelling)
         row_ids = row_ids or table.field(0).name
-        annotations += added
-        warnings = [*warnings, *unmatched]
-    return Study(table, row_ids, annotations, warnings)
+        annotations += joined.added
+        warnings = [*warnings, *joined.warnings]
+    return Study(table, row_ids, annotations, warnings, spelling)
+
+
+def _joined_spelling(joined: Joined, of_data: Spelling, of_samples: Spelling) -> Spelling:
+    def spelling(name: str) -> pa.Array | None:
+        if name in joined.added:
+            cells, rows = of_samples(joined.added[name]), joined.sample_rows
+        else:
+            cells, rows = of_data(name), joined.rows
+        return None if cells is None else cells.take(rows)
+
+    return spelling
 
 
 def _check_names_come_first(table: pa.Table) -> None:

@@ -14,6 +14,7 @@ from cabc_backend.errors import InputError
 from cabc_backend.files.cells import table_of_grid
 from cabc_backend.files.grid import grid_of_rows
 from cabc_backend.files.model import Loaded, Request
+from cabc_backend.files.numbers import workbook_text
 
 
 def read_workbook(content: bytes, request: Request) -> Loaded:
@@ -80,7 +81,7 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 def _as_text(cell: Any) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return workbook_text(cell)
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, datetime.datetime):

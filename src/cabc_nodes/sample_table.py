@@ -92,8 +92,8 @@ def _read_samples(data: knext.Table, sample_table: knext.Table | None, settings:
     if _has_made_up_row_ids(samples):  # they would match any other table's, whatever the order of the samples
         samples = samples.remove_column(0)
     (table, lost), (samples, also_lost) = movable(table), movable(samples)
-    joined, warnings, added = join_samples(table, samples, table_id=ROW_ID if transposed else None)
-    return SampleRows(joined, added, [*warnings, *lost, *also_lost])
+    joined = join_samples(table, samples, table_id=ROW_ID if transposed else None)
+    return SampleRows(joined.table, list(joined.added), [*joined.warnings, *lost, *also_lost])
 
 
 def _has_made_up_row_ids(table: pa.Table) -> bool:

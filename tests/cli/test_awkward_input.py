@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import openpyxl
+import pyarrow.parquet as pq
 import pytest
 
 from tests.cli.files import RCE_IFE, SCORE_CLUSTERS, SELECT, fates, record, rows, save, study
@@ -63,6 +65,55 @@ def test_item_codes_that_look_like_numbers_pass_through_abc(cabc):
     save({"position": ["1.1", "1.10", "2E3"], "cost": [5, 3, 1]})
     cabc("abc data.csv --value cost")
     assert [row["position"] for row in rows("items")] == ["1.1", "1.10", "2E3"]
+
+
+SPELT = {
+    "version": ["1.10", "1.1", "2.50", ""],
+    "code": ["007", "12", "+3", "4"],
+    "long": ["12345678901234567890", "9007199254740993", "1.5", "2"],
+    "well": ["1e5", "2E3", "7", "8"],
+    "customer": ["17850.0", "NA", "-", "13047.0"],
+    "weight": ["-1,5", "2,25", "3", "4"],
+    "fat": ["12%", "3.5%", "4%", "0%"],
+    "batch": ["1.10"] * 4,
+}
+
+
+@pytest.mark.parametrize("totals", [False, True])
+def test_columns_pass_through_abc_as_they_were_written(cabc, totals):
+    columns = {"item": list("abcd"), "cost": ["5.50", "3", "1", "1"], "size": ["2.5", "3", "", "-1"]} | SPELT
+    last = dict.fromkeys(columns, "") | {"item": "Total", "cost": "10.5"}
+    save({name: cells + [last[name]] * totals for name, cells in columns.items()})
+    cabc("abc data.csv --value COST")
+    assert {name: [row[name] for row in rows("items")] for name in SPELT} == SPELT
+    cabc("abc data.csv --value COST --format parquet --overwrite")
+    numbers = pq.read_table("cabc-results/items.parquet", columns=["cost", "size"])
+    assert numbers.to_pydict() == {"cost": [5.5, 3, 1, 1], "size": [2.5, 3, None, -1]}
+
+
+def test_a_workbooks_numbers_and_texts_pass_through_abc_as_such(cabc):
+    cells = [("item", "cost", "p", "version"), ("a", 5, 1e-05, "1.10"), ("b", 3, 12345678901.5, "1e5")]
+    book = openpyxl.Workbook()
+    for row in cells:
+        book.active.append(row)
+    book.save("data.xlsx")
+    cabc("abc data.xlsx --value cost --format xlsx")
+    assert [row[:4] for row in openpyxl.load_workbook("cabc-results/results.xlsx")["items"].values] == cells
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_columns_pass_through_a_selection_as_they_were_written(cabc, joined):
+    columns, others = study(["", *["case", "control"] * 10][:20]), {name: cells * 5 for name, cells in SPELT.items()}
+    save(columns | others)
+    options, kept = f"--exclude {','.join(list(SPELT)[:-1])}", slice(1, None)
+    if joined:  # in another order, without the last sample, and under names that the data has too
+        save({name: cells[-2::-1] for name, cells in ({"id": columns["sample"]} | others).items()}, "samples.csv")
+        options, kept = f"{options} --samples samples.csv", slice(1, -1)
+        others |= {f"{name} (2)": cells for name, cells in others.items()}
+    cabc(f"{RUN} --pass-through {options}")
+    selected = rows("selected")
+    for name, cells in others.items():
+        assert [row[name] for row in selected] == cells[kept]
 
 
 def test_more_features_and_clusters_than_exist(cabc):

@@ -49,14 +49,14 @@ def test_nothing_to_transpose(table):
 def test_a_join_goes_by_id_and_not_by_row_number_and_lists_the_unmatched():
     table = pa.table({"": [1, 2, 3, 4], "tube": ["a", "b", "C ", "d"], "age": [1.0, 2, 3, 4]})
     samples = pa.table({"": [1, 2, 3, 4], "age": [9, 8, 7, 6], "name": ["e", "c", "b", "a"]})
-    joined, warnings, added = join_samples(table, samples)
+    joined, warnings, added, *_ = join_samples(table, samples)
     assert joined.schema.names[0] == "tube"
     assert joined.select(["tube", "age", "age (2)"]).to_pydict() == {
         "tube": ["a", "b", "C "],
         "age": [1, 2, 3],
         "age (2)": [6, 7, 8],
     }
-    assert added == [" (2)", "age (2)"]
+    assert added == {" (2)": "", "age (2)": "age"}
     assert "Matched 3 samples" in warnings[0]
     assert [warning[-4:] for warning in warnings] == ["'d'.", "'e'."]
 
@@ -64,7 +64,7 @@ def test_a_join_goes_by_id_and_not_by_row_number_and_lists_the_unmatched():
 def test_numeric_ids_join_text_ids_and_a_subject_table_serves_all_its_rows():
     table = pa.table({"x": [0.1, 0.2, 0.3], "patient": [7, 9, 7]})
     samples = pa.table({"y": pa.array(["b", "a", "a"], pa.string_view()), "who": ["9", "7", "7"]})
-    joined, warnings, _ = join_samples(table, samples)
+    joined, warnings, *_ = join_samples(table, samples)
     assert (joined["y"].to_pylist(), warnings) == (["a", "b", "a"], [])
 
 
@@ -87,18 +87,18 @@ def test_hmp2():
         csv.read_csv(shared_file(f"user-files/HMP2_{part}.tsv"), parse_options=tabs)
         for part in ("taxonomy", "metadata")
     )
-    joined, warnings, added = join_samples(taxa, people)
+    joined, warnings, added, *_ = join_samples(taxa, people)
     assert (joined.num_rows, warnings) == (1595, [])
     assert joined.select(people.schema.names).sort_by("ID").equals(people.sort_by("ID"))
-    assert warned(read(joined, target="diagnosis", exclude=added), "'subject' looks like an id and repeats")
+    assert warned(read(joined, target="diagnosis", exclude=list(added)), "'subject' looks like an id and repeats")
     for target in ("diagnosis", "dysbiosis_binary"):
-        dataset = read(joined, target=target, subject="subject", exclude=added)
+        dataset = read(joined, target=target, subject="subject", exclude=list(added))
         assert (dataset.samples.subjects.max() + 1, len(dataset.names)) == (130, 87)
 
 
 def test_lipidr():
     matrix, people = (csv.read_csv(shared_file(f"user-files/lipidr_brca_{part}.csv")) for part in ("matrix", "clin"))
-    joined, _, _ = join_samples(samples_in_rows(matrix), people)
+    joined, *_ = join_samples(samples_in_rows(matrix), people)
     with pytest.raises(InputError, match=r"'Metastasis' in 'SampleType' has only 2 samples.*leave it out"):
         read(joined, target="SampleType")
     dataset = read(joined, target="SampleType", classes=("Benign", "Cancer"))
