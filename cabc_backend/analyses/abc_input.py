@@ -40,8 +40,9 @@ class Items(NamedTuple):
         True for what only sums up other rows. Its value is NaN.
     total_rows
         The input rows that do so.
-    merged
-        The spellings in the item and group columns that count as an earlier one.
+    merged, apart
+        The names in the item and group columns that differ from an earlier one only in case or spaces: those
+        that count as that one, and those that do not.
     """
 
     columns: list[pa.ChunkedArray]
@@ -54,15 +55,17 @@ class Items(NamedTuple):
     is_total: np.ndarray
     total_rows: np.ndarray
     merged: list[str]
+    apart: list[str]
 
 
 class Keys(NamedTuple):
-    """Each row's key as a number, each key's first row, the rows without a key, and spellings that were merged."""
+    """Each row's key as a number, each key's first row, the rows without a key, and `merged` and `apart` of `Items`."""
 
     numbers: np.ndarray
     firsts: np.ndarray
     lacking: np.ndarray
     merged: list[str]
+    apart: list[str]
 
 
 def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> Items:
@@ -82,17 +85,28 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
     values[is_total], missing = np.nan, missing | is_total
 
     merged: list[str] = []
+    apart: list[str] = []
     groups, group_names = np.zeros(len(values), dtype=np.int64), None
     if settings.group is not None:
-        groups, firsts, _, merged = read_keys(table, settings.group)
+        groups, firsts, _, merged, apart = read_keys(table, settings.group)
         group_names = table[settings.group].take(firsts)
     if settings.item is None:
         columns = table.select(row_ids_first(table.schema, row_ids)).columns
         return Items(
-            columns, values, groups, group_names, np.zeros_like(missing), None, n_missing, is_total, totals, merged
+            columns,
+            values,
+            groups,
+            group_names,
+            np.zeros_like(missing),
+            None,
+            n_missing,
+            is_total,
+            totals,
+            merged,
+            apart,
         )
 
-    names, _, unnamed, merged_items = read_keys(table, settings.item)
+    names, _, unnamed, merged_items, apart_items = read_keys(table, settings.item, np.where(is_total, -1, groups))
     unnamed &= ~is_total
     items, firsts = _numbered(pa.array(2 * (groups * len(values) + names) + is_total))
     known = np.where(missing, 0, values)
@@ -111,6 +125,7 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
         is_total[rows],
         totals,
         merged + merged_items,
+        apart + apart_items,
     )
 
 
@@ -167,8 +182,8 @@ def _numbers(table: pa.Table, name: str) -> np.ndarray:
     return values
 
 
-def read_keys(table: pa.Table, name: str) -> Keys:
-    """A column of items or groups. As in a spreadsheet's sums, case and stray spaces make no difference."""
+def read_keys(table: pa.Table, name: str, groups: np.ndarray | None = None) -> Keys:
+    """A column of groups or, given each row's group (-1 for a total), of items."""
     keys = table[name].combine_chunks()
     if isinstance(keys, pa.ExtensionArray):
         keys = keys.storage
@@ -178,15 +193,36 @@ def read_keys(table: pa.Table, name: str) -> Keys:
         keys = pc.if_else(pc.is_nan(keys), None, keys)
     if pa.types.is_nested(keys.type):
         raise InputError(f"The column {name!r} cannot name items or groups; convert it to text first.")
-    merged = []
+    merged: list[str] = []
+    apart: list[str] = []
     if kind_of(keys.type) == TEXT:
-        keys = pc.utf8_trim_whitespace(keys.cast(pa.large_string()))
-        spelt = pc.if_else(pc.equal(keys, ""), None, keys).dictionary_encode()
-        words = pc.utf8_split_whitespace(pc.utf8_lower(spelt.dictionary))
-        numbers, firsts = _numbered(pc.binary_join(words, pa.scalar(" ", keys.type)))
-        merged = spelt.dictionary.filter(firsts[numbers] != np.arange(len(numbers))).to_pylist()
-        keys = pa.array(numbers).take(spelt.indices)
-    return Keys(*_numbered(keys), keys.is_null().to_numpy(zero_copy_only=False), merged)
+        keys, merged, apart = _names(keys, groups)
+    return Keys(*_numbered(keys), keys.is_null().to_numpy(zero_copy_only=False), merged, apart)
+
+
+def _names(cells: pa.Array, groups: np.ndarray | None) -> tuple[pa.Array, list[str], list[str]]:
+    """Texts as numbers, with the spellings that were merged and those that were kept apart.
+
+    In invoice lines, 15056bl is a slip for 15056BL. But case has a meaning where it is all that varies (AA, Aa,
+    aa), and in a list that names each item once (the fly's genes Dl and dl).
+    """
+    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+    spelt = pc.if_else(pc.equal(cells, ""), None, cells).dictionary_encode()
+    tidy = pc.binary_join(pc.utf8_split_whitespace(spelt.dictionary), pa.scalar(" ", cells.type))
+    numbers, firsts = _numbered(pc.utf8_lower(tidy))
+    alike = merged = firsts[numbers] != np.arange(len(numbers))
+    if alike.any() and (len(firsts) == 1 or (groups is not None and _each_once(spelt.indices, groups))):
+        numbers, firsts = _numbered(tidy)
+        merged = firsts[numbers] != np.arange(len(numbers))
+    keys, names = pa.array(numbers).take(spelt.indices), spelt.dictionary
+    return keys, names.filter(merged).to_pylist(), names.filter(alike & ~merged).to_pylist()
+
+
+def _each_once(codes: pa.Array, groups: np.ndarray) -> bool:
+    """Whether no name stands twice in a group."""
+    names = codes.fill_null(-1).to_numpy()
+    pairs = (groups * len(groups) + names)[(names >= 0) & (groups >= 0)]
+    return pc.count_distinct(pairs).as_py() == len(pairs)
 
 
 def _numbered(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:

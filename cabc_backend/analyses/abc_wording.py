@@ -82,6 +82,11 @@ def warnings(items: Items, summary: dict[str, Any], output: pa.Schema, settings:
             "Names that differ only in case or spaces count as one, under the first spelling. "
             f"This concerns {listed(items.merged, 10)}; rename any that must stay apart."
         )
+    if items.apart:
+        found.append(
+            "Names that differ only in case stay apart, since no item repeats or case is all that varies. "
+            f"This concerns {listed(items.apart, 10)}; spell alike any that are the same."
+        )
     added = item_columns(settings)
     renamed = [new for field, new in zip(added, output.names[-len(added) :], strict=True) if new != field.name]
     if renamed:
