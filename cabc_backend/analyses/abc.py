@@ -48,7 +48,7 @@ def run_abc(
     n_groups = int(items.groups.max()) + 1
     check_memory(n_groups * _BYTES_PER_GROUP, f"ABC analysis of {n_groups:,} groups")
     classified = _Classified(items)
-    for group, rows in enumerate(_each_group(items, progress)):
+    for group, rows in _each_group(items, progress):
         classified.add(group, rows, _levels(items.values[rows], settings))
 
     computed = classified.item_columns()
@@ -65,8 +65,8 @@ def run_abc(
     return Result("abc", settings, tables, summary, warnings(items, summary, schemas["items"], settings))
 
 
-def _each_group(items: Items, progress: Progress) -> Iterator[np.ndarray]:
-    """The items of each group that take part, by falling value."""
+def _each_group(items: Items, progress: Progress) -> Iterator[tuple[int, np.ndarray]]:
+    """Each group with its items that take part, by falling value. The label of a total names no group."""
     order = np.argsort(items.groups, kind="stable")
     takes_part = ~(np.isnan(items.values) | items.unnamed)
     ends = np.cumsum(np.bincount(items.groups)).tolist()
@@ -77,8 +77,10 @@ def _each_group(items: Items, progress: Progress) -> Iterator[np.ndarray]:
             if progress(Status(done, "Classifying", (now - began) * (1 - done) / done if done else None)):
                 raise Cancelled
         rows = order[start:end]
+        if items.is_total[rows].all():
+            continue
         rows = rows[takes_part[rows]]
-        yield rows[np.argsort(-items.values[rows])]
+        yield group, rows[np.argsort(-items.values[rows])]
 
 
 def _levels(values: np.ndarray, settings: ABCSettings) -> list[Level]:

@@ -36,7 +36,7 @@ def abc_sections(result: Result) -> list[Section]:
         sections = [Section("Groups", charts=[groups_chart(names, counts, len(firsts))])]
         title = f"The largest group: {short(names[0], 80)}"
         levels = limits[firsts[largest[0]] : np.append(firsts, limits.num_rows)[largest[0] + 1]]
-        takes_part = takes_part & (read_keys(items, settings.group)[0] == largest[0])
+        takes_part = takes_part & _in_group(items, settings.group, shown["group"][:1])
 
     values = computed["abc_value"].to_numpy() if settings.item else read_values(items, settings)
     rows = np.flatnonzero(takes_part)
@@ -76,6 +76,12 @@ def abc_sections(result: Result) -> list[Section]:
 def _own_columns(table: pa.Table, fields: list[pa.Field]) -> pa.Table:
     """The computed columns under their plain names: they come last, and may have been renamed."""
     return pa.table(table.columns[-len(fields) :], [field.name for field in fields])
+
+
+def _in_group(items: pa.Table, column: str, name: pa.ChunkedArray) -> np.ndarray:
+    """Which items belong to the group with this name, however they spell it."""
+    names = pa.chunked_array([*name.chunks, *items[column].chunks])
+    return read_keys(pa.table({column: names}), column).numbers[1:] == 0
 
 
 def _facts(result: Result) -> list[tuple[str, str, str]]:

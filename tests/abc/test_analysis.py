@@ -265,6 +265,16 @@ def test_totals_are_no_items(names, values, item):
     assert "the total of other rows" in result.warnings[-1]
 
 
+@pytest.mark.parametrize("item", [None, "i"])
+@pytest.mark.parametrize("last", ["Grand Total", None])
+def test_the_labels_of_totals_are_no_groups(item, last):
+    groups, names = ["UK", "UK", "UK Total", "FR", "FR Total", last], ["a", "b", None, "a", None, None]
+    result = run({"g": groups, "i": names, "v": [10, 30, 40, 60, 60, 100]}, group="g", item=item)
+    assert result.tables["limits"].select(["g", "total"]).to_pydict() == {"g": ["UK", "FR"], "total": [40, 60]}
+    assert "of 3 items in 2 groups" in result.summary["verdict"]
+    assert result.tables["items"]["flag"].to_pylist().count("total") == 3
+
+
 def test_a_total_of_quantities_is_not_multiplied_by_a_price():
     table = {"i": ["a", "b", "c", "Total"], "q": [1, 2, 3, 6], "v": [5, 5, 5, 5]}
     assert run(table, quantity="q").summary["total"] == 30

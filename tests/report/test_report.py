@@ -125,7 +125,11 @@ def test_an_abc_page_shows_the_new_classes_of_its_own_output():
 
 
 def test_groups_are_drawn_from_their_own_items():
-    table = {"g": ["small", "big ", "small", "big"], "i": list("wxyz"), "v": [2, 10, 1, 90]}
+    table = {
+        "g": ["small", "small", "Subtotal", "big ", "Big", "Total"],
+        "i": list("uvwxzy"),
+        "v": [2, 1, 3, 10, 90, 103],
+    }
     for given in ({}, {"item": "i"}):
         listed = [row[1:3] for row in rows(render(abc(table, group="g", **given)).html)]
         assert listed[1:4] == [["z", "90"], ["x", "10"], []]
