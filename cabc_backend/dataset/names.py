@@ -11,6 +11,7 @@ from cabc_backend.errors import InputError
 
 _CLASS_WORDS = ["class", "label", "target", "diagnosis", "outcome", "group", "condition", "phenotype"]
 _CLASS_WORDS += ["disease", "status", "response", "type", "y"]
+_CLASS_ENDING = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{'|'.join(_CLASS_WORDS[:-1])})\s*$")
 
 _ENTITY = "sample|subject|subj|patient|participant|person|individual|donor|animal|mouse|specimen|record"
 _ENTITY += "|patienten|proband|probanden"
@@ -86,9 +87,15 @@ def find_column(names: Sequence[str], wanted: str, role: str) -> str:
     return names[NameIndex(names).find(wanted, role)]
 
 
-def guess_target(names: Sequence[str]) -> str | None:
-    """Among columns of a plausible type, the likeliest class column: by name, else the last that is no id."""
+def guess_target(names: Sequence[str], fractional: Sequence[str] = ()) -> str | None:
+    """Among columns of a plausible type, the likeliest class column: by name, else the last that is no id.
+
+    The `fractional` columns are mostly measurements, so one counts only if its name ends as a class's does:
+    "disease status", but not "response time".
+    """
     plausible = [name for name in names if not is_id_name(name)]
+    last = plausible or [name for name in fractional if folded(name) == "y"]  # it may also be a coordinate
+    plausible = plausible + [name for name in fractional if _CLASS_ENDING.search(name)]
     keys = [folded(name) for name in plausible]
     for word in _CLASS_WORDS:
         if word in keys:
@@ -97,7 +104,7 @@ def guess_target(names: Sequence[str]) -> str | None:
         for name, key in zip(plausible, keys, strict=True):
             if word in key:
                 return name
-    return plausible[-1] if plausible else None
+    return last[-1] if last else None
 
 
 def is_row_number_name(name: str) -> bool:

@@ -133,7 +133,9 @@ class Selector(AnalysisNode):
                 find_column([entry.name for entry in columns], name, role)
         if settings.target is None:  # text comes last, since the guess falls back on the last column
             kinds = (knext.int32(), knext.int64(), knext.bool_(), knext.string())
-            guessed = guess_target([entry.name for kind in kinds for entry in columns if entry.ktype == kind])
+            plausible = [entry.name for kind in kinds for entry in columns if entry.ktype == kind]
+            double = knext.double()
+            guessed = guess_target(plausible, [entry.name for entry in columns if entry.ktype == double])
             if guessed is None:
                 raise InputError("No column looks like a class; choose the class column in the dialog.")
             self.guess(context, self.settings, "target", guessed)

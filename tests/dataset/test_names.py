@@ -38,6 +38,20 @@ def test_guess_target(names, guess):
     assert guess_target(names) == guess
 
 
+@pytest.mark.parametrize(
+    ("names", "fractional", "guess"),
+    [
+        (["sample_type"], ["g1", "Class"], "Class"),
+        (["sex"], ["DiseaseStatus", "g1"], "DiseaseStatus"),
+        (["species"], ["response time", "haplotype", "x", "y"], "species"),
+        (["id"], ["x", "y"], "y"),
+        ([], ["g1", "group size"], None),
+    ],
+)
+def test_a_column_of_fractional_numbers_is_guessed_only_by_its_name(names, fractional, guess):
+    assert guess_target(names, fractional) == guess
+
+
 def test_ids_are_told_from_genes_by_name():
     assert all(map(is_id_name, ["ID", "PatientID", "subject", "Sample No.", "sample_id", "Unnamed: 0", ""]))
     assert not any(map(is_id_name, ["ID1", "BID", "NO", "ID_17", "lipid", "copy number", "Charlson index"]))

@@ -166,8 +166,9 @@ def test_a_wide_table_offers_its_ends_and_its_few_other_columns(host, monkeypatc
     assert offered(dialog, "exclude") == ["g00", "g01", "age", "g18", "g19", "class"]
 
 
-def test_the_class_column_is_guessed_once(host):
-    table = with_columns(planted(), comment=["none"] * 40)
+@pytest.mark.parametrize("labels", [["control", "case"], [0.0, 1.0]])
+def test_the_class_column_is_guessed_once(host, labels):
+    table = with_columns(planted(), comment=["none"] * 40, **{"class": labels * 20})
     node = host.node("rce_ife_loop")
     node.configure(table)
     node.configure(table)
