@@ -1,4 +1,4 @@
-"""Finding, recognising and listing names. Standard library only."""
+"""Finding, recognising and listing names."""
 
 import re
 from collections import Counter
@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import count
 
 from cabc_backend.errors import InputError
+from cabc_backend.schemas import ROW_ID
 
 _CLASS_WORDS = ["class", "label", "target", "diagnosis", "outcome", "group", "condition", "phenotype"]
 _CLASS_WORDS += ["disease", "status", "response", "type", "y"]
@@ -72,13 +73,14 @@ class NameIndex:
         if key in self._loose:
             twins = [name for name in self.names if folded(name) == key]
             raise InputError(f"The {role} column {wanted!r} could be {listed(twins)}; spell it exactly.")
+        offered = [name for name in self.names if name != ROW_ID]  # no dialog lists KNIME's RowIDs as a column
         # Only names that begin or end alike are compared, which keeps a very wide table quick.
-        alike = [other for other in self._loose if other[:2] == key[:2] or other[-2:] == key[-2:]]
+        alike = [other for other in map(folded, offered) if other[:2] == key[:2] or other[-2:] == key[-2:]]
         near = get_close_matches(key, alike[:20_000], n=1, cutoff=0.7)
         if near:
-            advice = f"did you mean {next(name for name in self.names if folded(name) == near[0])!r}?"
+            advice = f"did you mean {next(name for name in offered if folded(name) == near[0])!r}?"
         else:
-            advice = f"choose one of its columns ({listed(self.names, 8)})."
+            advice = f"choose one of its columns ({listed(offered, 8)})."
         raise InputError(f"The table has no {role} column {wanted!r}; {advice}")
 
 

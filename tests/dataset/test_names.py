@@ -18,6 +18,8 @@ def test_an_exact_name_wins_and_case_and_spaces_are_forgiven():
         (["Class", "CLASS"], "class", "could be 'Class' and 'CLASS'"),
         (["id", "Diagnosis"], "diagnossis", "did you mean 'Diagnosis'"),
         (["id", "age"], "outcome", "no class column 'outcome'.*'id' and 'age'"),
+        (["<RowID>", "age"], "outcome", r"its columns \('age'\)"),
+        (["<RowID>", "age"], "<RowIDs", r"its columns \('age'\)"),
     ],
 )
 def test_a_name_that_is_not_found_gets_advice(names, wanted, message):

@@ -150,3 +150,8 @@ def test_samples_taken_for_features_point_to_the_setting_unless_it_was_chosen(ho
     with pytest.raises(NodeFailed, match="no sample id in common") as failure:
         quick(host.node("rce_ife_loop"), layout=layout).execute(table.drop_columns("class"), samples)
     assert ("Table layout" in str(failure.value)) == (layout == "auto")
+
+
+def test_the_row_ids_are_not_offered_in_place_of_a_column_that_is_gone(host):
+    with pytest.raises(NodeFailed, match=r"no excluded column 'weight'; choose one of its columns \('g00'"):
+        quick(host.node("rce_ife_loop"), exclude=["weight"]).execute(planted())
