@@ -129,7 +129,7 @@ def _as_written(
 
 
 def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, ...]) -> SelectionSettings:
-    """The settings with their lists taken apart, and with the annotations that nobody asked for excluded."""
+    """The settings with their lists taken apart, and with the index and the annotations excluded, unless asked for."""
     index = NameIndex(study.table.schema.names)
     target = _target(study, settings.target, index)
     labels = pc.unique(study.table[target]).to_pylist() if any("," in name for name in settings.classes) else []
@@ -139,9 +139,9 @@ def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, .
         if spec.kind == "columns"
     }
     wanted = [find_column(study.annotations or index.names, name, "annotation") for name in _split(asked, index)]
-    roles = filter(None, [target, settings.subject, settings.site, *lists.get("always_keep", ())])
+    roles = filter(None, [study.row_ids, target, settings.subject, settings.site, *lists.get("always_keep", ())])
     used = {index.get(name) for name in [*roles, *wanted, *lists["exclude"]]}
-    lists["exclude"] += tuple(name for name in study.annotations if index.get(name) not in used)
+    lists["exclude"] += tuple(name for name in [*study.index, *study.annotations] if index.get(name) not in used)
     classes = _split(settings.classes, NameIndex([str(label) for label in labels]))
     return replace(settings, target=target, classes=classes, **lists)  # type: ignore[arg-type]
 

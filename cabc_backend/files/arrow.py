@@ -1,14 +1,17 @@
 """Reading Parquet and Arrow files."""
 
+import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cabc_backend.dataset.names import distinct
+from cabc_backend.dataset.names import distinct, is_row_number_name
 from cabc_backend.errors import InputError
 from cabc_backend.files.content import is_gzipped, read_bytes
 from cabc_backend.files.model import Loaded, Request
@@ -26,22 +29,26 @@ def read_parquet(path: Path, request: Request) -> Loaded:
     get their own arrays only once the footer is gone.
     """
     with _opened(path, "Parquet") as source:
-        names, runs = _read_runs(source, request)
+        names, index, runs = _read_runs(source, request)
     columns = [column for run in runs for column in _unpacked(*run)]
     table = pa.Table.from_arrays(columns, names=distinct(names))
     del columns
     pa.default_memory_pool().release_unused()
-    return Loaded(table, features_in_rows=request.features_in_rows)
+    return _index_first(table, index, request)
 
 
-def _read_runs(source: pa.NativeFile, request: Request) -> tuple[list[str], list[tuple[pa.ChunkedArray, int]]]:
-    """The column names, and the columns: each array holds the given number of them, end to end."""
+def _read_runs(
+    source: pa.NativeFile, request: Request
+) -> tuple[list[str], list[Any], list[tuple[pa.ChunkedArray, int]]]:
+    """The column names, the pandas index, and the columns: each array holds the given number of them, end to end."""
     reader = pq.ParquetReader()
     reader.open(source, thrift_string_size_limit=_NO_LIMIT, thrift_container_size_limit=_NO_LIMIT)
     n_rows, n_leaves = reader.metadata.num_rows, reader.metadata.num_columns
     request.check(n_rows, n_leaves)
     check_memory(8 * n_rows * n_leaves, "Reading this file")
-    names = reader.schema_arrow.names
+    schema = reader.schema_arrow
+    names, index = schema.names, _pandas_index(schema)
+    del schema
     # A nested column has several leaves, which cannot be read apart.
     step = _COLUMNS_AT_ONCE if len(names) == n_leaves and n_rows <= _SHORT else max(n_leaves, 1)
     runs = []
@@ -55,7 +62,7 @@ def _read_runs(source: pa.NativeFile, request: Request) -> tuple[list[str], list
                 runs.append((pa.chunked_array([flat]), len(columns)))
             else:
                 runs += [(column, 1) for column in columns]
-    return names, runs
+    return names, index, runs
 
 
 def _unpacked(run: pa.ChunkedArray, n_columns: int) -> list[pa.ChunkedArray]:
@@ -71,7 +78,35 @@ def read_arrow(path: Path, request: Request) -> Loaded:
         table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(source).read_all()
         request.check(table.num_rows, table.num_columns)
         table.validate(full=True)
-    return Loaded(table.rename_columns(distinct(table.schema.names)), features_in_rows=request.features_in_rows)
+        index = _pandas_index(table.schema)
+    return _index_first(table.rename_columns(distinct(table.schema.names)), index, request)
+
+
+def _pandas_index(schema: pa.Schema) -> list[Any]:
+    """The levels of the index that pandas recorded. The rest of its record, an entry per column, is not parsed."""
+    record = (schema.metadata or {}).get(b"pandas", b"").decode()
+    found = re.search(r'"index_columns"\s*:\s*(?=\[)', record)
+    return json.JSONDecoder().raw_decode(record, found.end())[0] if found else []
+
+
+def _index_first(table: pa.Table, levels: list[Any], request: Request) -> Loaded:
+    """The table with its pandas index in front, where ids are looked for, unless that only counts the rows.
+
+    pandas stores an index as the last columns, or as a range if it goes up in equal steps.
+    """
+    index = []
+    for level in levels:
+        match level:
+            case {"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)} if step:
+                if len(values := range(start, stop, step)) == table.num_rows and not is_row_number_name(name):
+                    index.append(distinct([*table.schema.names, name])[-1])
+                    table = table.append_column(index[-1], pa.array(values, pa.int64()))
+            case str(name) if name in table.schema.names:
+                if not (is_row_number_name(name) and pa.types.is_integer(table.field(name).type)):
+                    index.append(name)
+    if index:
+        table = table.select([*index, *(name for name in table.schema.names if name not in index)])
+    return Loaded(table, features_in_rows=request.features_in_rows, index=index)
 
 
 @contextmanager
@@ -79,5 +114,5 @@ def _opened(path: Path, kind: str) -> Iterator[pa.NativeFile]:
     with pa.BufferReader(read_bytes(path)) if is_gzipped(path) else pa.OSFile(str(path)) as source:
         try:
             yield source
-        except (pa.ArrowException, OSError, UnicodeDecodeError):
+        except (pa.ArrowException, OSError, UnicodeDecodeError, json.JSONDecodeError):
             raise InputError(f"the {kind} file is cut short or damaged; copy or write it again.") from None

@@ -59,6 +59,8 @@ class Loaded:
         The sample table that GCT 1.3 and GEO files hold beside their data.
     warnings
         Whole sentences about what was left out.
+    index
+        The first columns, if they were the index of a pandas frame. They name the rows and are no measurements.
     spelling
         Gives a column's cells as text if its numbers would be written otherwise, as 1.10 would; or else None.
     """
@@ -67,4 +69,5 @@ class Loaded:
     features_in_rows: bool = False
     samples: pa.Table | None = None
     warnings: list[str] = field(default_factory=list)
+    index: list[str] = field(default_factory=list)
     spelling: Spelling = no_spelling

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cabc_backend.dataset.layout import Joined, join_samples, samples_in_rows
-from cabc_backend.dataset.names import distinct, is_id_name
+from cabc_backend.dataset.names import distinct, find_column, is_id_name
 from cabc_backend.errors import InputError
 from cabc_backend.files import omics
 from cabc_backend.files.content import reading
@@ -25,7 +25,7 @@ class Study(NamedTuple):
         The column of sample ids, if there is one.
     annotations
         The columns that came from a sample table.
-    spelling
+    index, spelling
         As in `Loaded`.
     """
 
@@ -33,6 +33,7 @@ class Study(NamedTuple):
     row_ids: str | None
     annotations: list[str]
     warnings: list[str]
+    index: list[str]
     spelling: Spelling
 
 
@@ -42,12 +43,10 @@ def read_study(path: Path, request: Request, samples_path: Path | None = None) -
     loaded = read_table(path, request)
     table, warnings, spelling = loaded.table, loaded.warnings, loaded.spelling
     if loaded.features_in_rows:
-        if request.id_column is None:
-            _check_names_come_first(table)
-        table = samples_in_rows(table, names_from=request.id_column)
-        row_ids = table.field(0).name
+        table = _turned(loaded, request.id_column)
+        row_ids, index = table.field(0).name, []
     else:
-        row_ids = find_row_ids(table, request.id_column)
+        row_ids, index = find_row_ids(table, request.id_column, loaded.index), loaded.index
 
     annotations: list[str] = []
     if isinstance(samples, list):
@@ -69,7 +68,7 @@ def read_study(path: Path, request: Request, samples_path: Path | None = None) -
         row_ids = row_ids or table.field(0).name
         annotations += joined.added
         warnings = [*warnings, *joined.warnings]
-    return Study(table, row_ids, annotations, warnings, spelling)
+    return Study(table, row_ids, annotations, warnings, index, spelling)
 
 
 def _joined_spelling(joined: Joined, of_data: Spelling, of_samples: Spelling) -> Spelling:
@@ -81,6 +80,17 @@ def _joined_spelling(joined: Joined, of_data: Spelling, of_samples: Spelling) ->
         return None if cells is None else cells.take(rows)
 
     return spelling
+
+
+def _turned(loaded: Loaded, id_column: str | None) -> pa.Table:
+    """A table of features in rows, turned. No level of its index is a sample."""
+    table = loaded.table
+    if loaded.index:
+        names_from = find_column(table.schema.names, id_column or loaded.index[0], "feature name")
+        table = table.drop_columns([name for name in loaded.index if name != names_from])
+    elif id_column is None:
+        _check_names_come_first(table)
+    return samples_in_rows(table, names_from=id_column)
 
 
 def _check_names_come_first(table: pa.Table) -> None:

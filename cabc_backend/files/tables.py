@@ -1,5 +1,6 @@
 """Reading a table from any supported file. The content decides the format, not the name."""
 
+from collections.abc import Container
 from pathlib import Path
 
 import pyarrow as pa
@@ -50,16 +51,16 @@ def table_of_text(text: str, request: Request) -> Loaded:
     return table_of_grid(grid_of_text(text), request)
 
 
-def find_row_ids(table: pa.Table, given: str | None) -> str | None:
+def find_row_ids(table: pa.Table, given: str | None, index: Container[str] = ()) -> str | None:
     """The column that names the rows: the one given, or one whose values are all there and all different.
 
-    It has an id's name, or else it is the first column and holds text or rising whole numbers, as row numbers
-    do after some rows were dropped. Names go before row numbers.
+    It is in the file's `index` or has an id's name, or else it is the first column and holds text or rising
+    whole numbers, as row numbers do after some rows were dropped. Names go before row numbers.
     """
     names = table.schema.names
     if given is not None:
         return find_column(names, given, "id")
-    named = [at for at, name in enumerate(names) if is_id_name(name)]
+    named = [at for at, name in enumerate(names) if name in index or is_id_name(name)]
     named.sort(key=lambda at: is_row_number_name(names[at]) and table.field(at).type != pa.string())
     for at in dict.fromkeys([*named, *range(min(1, len(names)))]):
         column = table.column(at)

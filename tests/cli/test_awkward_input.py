@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 from tests.cli.files import RCE_IFE, SCORE_CLUSTERS, SELECT, fates, record, rows, save, study
 from tests.files.formats import SERIES_MATRIX
@@ -145,6 +148,28 @@ def test_annotations_are_features_only_when_asked_for(cabc):
     printed = cabc(f"{SELECT} data.csv --samples samples.csv --target class --annotation-features g0 --always-keep g1")
     assert [fates()[name] for name in ("g0", "g1", "g2")] == ["selected", "selected", "excluded"]
     assert printed.count("lacks: '000'") == 1
+
+
+TUBES = [100 * (row % 2) + row for row in range(20)]  # they give the class away, and do not count up
+
+
+@pytest.mark.parametrize("write", [pq.write_table, feather.write_feather])
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        (pd.Index(TUBES, name="tube"), {"tube": "identifier"}),
+        (pd.RangeIndex(0, 60, 3, name="tube"), {"tube": "identifier"}),
+        (
+            pd.MultiIndex.from_arrays([[1, 2] * 10, TUBES], names=["rack", "tube"]),
+            {"tube": "identifier", "rack": "excluded"},
+        ),
+    ],
+)
+def test_a_pandas_index_names_the_rows_and_is_no_feature(cabc, write, index, expected):
+    write(pa.Table.from_pandas(pd.DataFrame(study(), index).drop(columns="sample")), "data")
+    cabc(f"{RCE_IFE} data --target class")
+    assert {name: fate for name, fate in fates().items() if name[0] != "g"} == expected
+    assert [int(row["tube"]) for row in rows("selected")] == list(index.get_level_values("tube"))
 
 
 def test_a_series_matrix_offers_its_characteristics(cabc):

@@ -1,5 +1,6 @@
 """Omics layouts, sample tables and feature sets."""
 
+import pandas as pd
 import pytest
 
 from cabc_backend.errors import InputError
@@ -39,6 +40,21 @@ def test_feature_names_in_the_last_column_need_the_option(saved):
         read_study(path, IN_ROWS)
     table = read_study(path, Request(features_in_rows=True, id_column="gene")).table
     assert table.to_pydict() == {"sample": ["S1", "S2"], "g1": [1.5, 2], "g2": [3, 4]}
+
+
+@pytest.mark.parametrize(
+    ("index", "id_column", "names"),
+    [
+        (pd.Index(["p1", "p2", "p3"]), None, ["p1", "p2", "p3"]),
+        (pd.Index([7157, 672, 1956], name="entrez"), None, ["7157", "672", "1956"]),
+        (pd.Index([7157, 672, 1956], name="entrez"), "Symbol", ["a", "b", "c"]),
+        (pd.Index([0, 4, 5]), None, ["a", "b", "c"]),
+    ],
+)
+def test_a_pandas_index_names_features_in_rows_unless_it_only_counts_them(saved, index, id_column, names):
+    frame = pd.DataFrame({"symbol": ["a", "b", "c"], "S1": [1, 2, 3], "S2": [4, 5, 6]}, index)
+    table = read_study(saved(frame.to_parquet()), Request(features_in_rows=True, id_column=id_column)).table
+    assert (table.column_names, table["sample"].to_pylist()) == (["sample", *names], ["S1", "S2"])
 
 
 def test_gct_with_cls(saved):
