@@ -71,8 +71,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         validate_data(self, X, y, skip_check_array=True)
         parameters = self.get_params(deep=False)
         dataset, choice = self._choose(X, y, groups, parameters)
-        if (parameters["n_features_to_select"] or 0) > len(dataset.names):
-            _warn([f"The panel size is larger than the {len(dataset.names):,} candidates; all are selected."])
+        _warn(dataset.panel_size_warnings(parameters["n_features_to_select"]))
         best = dataset.positions[choice.ranking]
         order = np.concatenate([best, np.setdiff1d(np.arange(X.shape[1]), best)])
         self.ranking_ = np.argsort(order) + 1

@@ -133,7 +133,7 @@ def test_a_class_needs_three_subjects_and_a_panel_no_more_than_there_is(kind, ti
     X, y = planted()
     with pytest.raises(InputError, match="only 2 subjects"):
         kind(**tiny).fit(X, y, groups=np.arange(60) % 4)
-    with pytest.warns(UserWarning, match="all are selected"):
+    with pytest.warns(UserWarning, match="is 99 but the table has only 15 candidates; all are selected"):
         assert kind(n_features_to_select=99, **tiny).fit(X, y).support_.all()
 
 

@@ -131,10 +131,7 @@ class SelectionRun:
             **own.summary,
         }
         warnings = [*headline.warnings(self.validation, figures), *dataset.warnings, *own.warnings]
-        if (wanted := getattr(settings, "n_features_to_select", None)) and wanted > len(names):
-            warnings.append(
-                f"The panel size is {wanted:,} but there are only {len(names):,} candidates; all are selected."
-            )
+        warnings += dataset.panel_size_warnings(getattr(settings, "n_features_to_select", None))
         return Result(analysis, settings, tables, summary, warnings)
 
 

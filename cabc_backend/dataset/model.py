@@ -66,6 +66,13 @@ class Dataset:
             )
         return places
 
+    def panel_size_warnings(self, wanted: int | None) -> list[str]:
+        """A warning if more features are asked for than there are."""
+        if wanted is None or wanted <= len(self.names):
+            return []
+        candidates = counted(len(self.names), "candidate")
+        return [f"The panel size is {wanted:,} but the table has only {candidates}; all are selected."]
+
     def describe(self) -> str:
         """What was understood, in a few lines: samples, features, classes, and what was left out and why."""
         n_rows, n_subjects = len(self.rows), int(self.samples.subjects.max()) + 1
