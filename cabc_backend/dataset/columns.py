@@ -113,11 +113,16 @@ class Texts:
         """Whether each word matches, to be indexed by codes: a missing cell never does."""
         return np.append(pc.match_substring_regex(self.words, pattern).to_numpy(zero_copy_only=False), False)
 
-    @cached_property
-    def caseless(self) -> np.ndarray:
-        """Each word's place in the alphabet when case is ignored, to be indexed by codes: -1 for missing."""
+    def categories(self, codes: np.ndarray) -> np.ndarray:
+        """Some columns' codes as alphabetical numbers of categories, with -1 for missing.
+
+        Case is ignored, unless it is all that varies in a column, as in AA, Aa and aa.
+        """
         lower = pc.utf8_lower(self.words)
-        return np.append(pc.index_in(lower, pc.unique(lower).sort()).to_numpy(), -1)
+        keys = np.append(pc.index_in(lower, pc.unique(lower).sort()).to_numpy(), -1)[codes]
+        only_case_differs = ((keys == keys.max(axis=1, keepdims=True)) | (keys < 0)).all(axis=1)
+        keys[only_case_differs] = codes[only_case_differs]
+        return keys
 
     @cached_property
     def numbers(self) -> np.ndarray:

@@ -85,9 +85,7 @@ class FeatureReader:
         return block
 
     def _read_words(self, texts: Texts, codes: np.ndarray, names: list[str]) -> np.ndarray:
-        keys = texts.caseless[codes]
-        only_case_differs = ((keys == keys.max(axis=1, keepdims=True)) | (keys < 0)).all(axis=1)  # AA, Aa, aa
-        keys[only_case_differs] = codes[only_case_differs]
+        keys = texts.categories(codes)
         order = np.argsort(keys, axis=1)
         ordered = np.take_along_axis(codes, order, axis=1)
         present, new = ordered >= 0, is_new(np.take_along_axis(keys, order, axis=1)) & (ordered >= 0)

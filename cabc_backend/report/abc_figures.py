@@ -20,10 +20,6 @@ _POINTS = {"juran": ("Juran point", "s", RED), "break_even": ("Break-even", "+",
 _BOXED = {"fontsize": 8, "frameon": True, "edgecolor": "none"}
 _MOST_LEVELS = 12
 _CURVE_POINTS = 80
-_REFERENCES = (
-    "Equal values would follow the identity line, and uniformly distributed ones the dashed curve. "
-    "Zeros and negative values count in set C but are not on the curve."
-)
 
 
 class Split(NamedTuple):
@@ -61,6 +57,14 @@ def _draw_curve(axes: Axes, split: Split) -> list[tuple[str, Artist | str]]:
     return entries
 
 
+def _how_to_read(shifted: bool) -> str:
+    left_out = "The smallest value was subtracted first; items that have it" if shifted else "Zeros and negative values"
+    return (
+        "Equal values would follow the identity line, and uniformly distributed ones the dashed curve. "
+        f"{left_out} count in set C but are not on the curve."
+    )
+
+
 def _sizes(counts: Sequence[int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in zip("ABC", counts, strict=True))
 
@@ -71,9 +75,9 @@ def depth_colour(depth: int, deepest: int) -> str:
 
 
 def abc_chart(
-    split: Split, limits: Record, values: np.ndarray, depths: np.ndarray, names: Sequence[str], what: str
+    split: Split, limits: Record, values: np.ndarray, depths: np.ndarray, names: Sequence[str], what: str, shifted: bool
 ) -> Chart:
-    """The ABC plot beside the bars. `values` and `depths` are of all items, by falling value."""
+    """The ABC plot beside the bars. `values`, in falling order, and `depths` are of all items."""
     figure = canvas.new_figure(4.3)
     axes = add_axes(figure, 0.75, 0.35, 3.3, 3.3, f"ABC plot: {_sizes(split.counts)}")
     entries = _draw_curve(axes, split)
@@ -105,7 +109,7 @@ def abc_chart(
     keys = keys if len(keys) <= _MOST_LEVELS else [keys[0], *keys[-3:]]
     canvas.legend(axes, keys, loc="lower right" if named else "upper right", **_BOXED)
     caption = "Left: the share of the total that the largest items hold, with the limits of the sets. "
-    return canvas.chart(figure, "abc", f"{caption}{_REFERENCES} Right: the items by falling value.")
+    return canvas.chart(figure, "abc", f"{caption}{_how_to_read(shifted)} Right: the items by falling value.")
 
 
 def _draw_profile(axes: Axes, values: np.ndarray, runs: Sequence[tuple[str, int]]) -> None:
@@ -125,7 +129,7 @@ def _draw_profile(axes: Axes, values: np.ndarray, runs: Sequence[tuple[str, int]
     axes.grid(axis="y")
 
 
-def levels_chart(splits: Sequence[Split], panel: int | None = None) -> Chart:
+def levels_chart(splits: Sequence[Split], panel: int | None = None, *, shifted: bool = False) -> Chart:
     """A small ABC plot for each level of a recursion; `panel` is the level of the panel."""
     shown = splits[:_MOST_LEVELS]
     figure = canvas.new_figure(0.15 + 2.5 * ((len(shown) + 3) // 4))
@@ -141,7 +145,7 @@ def levels_chart(splits: Sequence[Split], panel: int | None = None) -> Chart:
             axes.set_ylabel("Share of the total")
     which = "each level" if len(shown) == len(splits) else f"the first {len(shown)} of {len(splits)} levels"
     caption = f"The ABC plot of {which}. Set A is blue, B orange and C grey. "
-    return canvas.chart(figure, "abc_levels", caption + _REFERENCES)
+    return canvas.chart(figure, "abc_levels", caption + _how_to_read(shifted))
 
 
 def groups_chart(names: Sequence[str], counts: np.ndarray, n_groups: int) -> Chart:

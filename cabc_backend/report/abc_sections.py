@@ -7,6 +7,9 @@ import pyarrow as pa
 
 from cabc_backend.abc_schemas import LIMIT_COLUMNS, item_columns
 from cabc_backend.analyses.abc_input import read_keys, read_values, value_name
+from cabc_backend.dataset.columns import kind_of
+from cabc_backend.dataset.model import TEXT
+from cabc_backend.dataset.names import counted, is_id_name
 from cabc_backend.report.abc_figures import Split, abc_chart, groups_chart, levels_chart
 from cabc_backend.report.canvas import MOST_BARS, short
 from cabc_backend.report.parts import Section, Table, amount, number, p_value, tabulate, text
@@ -40,21 +43,25 @@ def abc_sections(result: Result) -> list[Section]:
 
     values = computed["abc_value"].to_numpy() if settings.item else read_values(items, settings)
     rows = np.flatnonzero(takes_part)
-    rows = rows[np.argsort(-values[rows], kind="stable")]
     values, records = values[rows], levels.to_pylist()
+    falling = np.sort(values)[::-1]
     splits = [
-        Split(values[: level["n_positive"]] - level["offset"], tuple(level[f"n_{name}"] for name in "abc"))
+        Split(falling[: level["n_positive"]] - level["offset"], tuple(level[f"n_{name}"] for name in "abc"))
         for level in records
     ]
-    top = rows[:_MOST_ITEMS_LISTED]
+    # Sorting values is several times quicker than sorting rows by them, so only the listed rows are.
+    high = np.flatnonzero(values >= falling[:_MOST_ITEMS_LISTED].min(initial=np.inf))
+    top = rows[high[np.argsort(-values[high], kind="stable")[:_MOST_ITEMS_LISTED]]]
     inputs = items.select(range(items.num_columns - computed.num_columns))
     names = _item_names(inputs, top, settings)
     depths = computed["depth"].take(rows).to_numpy()
-    charts = [abc_chart(splits[0], records[0], values, depths, names[:MOST_BARS], value_name(settings))]
+    charts = [
+        abc_chart(splits[0], records[0], falling, depths, names[:MOST_BARS], value_name(settings), settings.shift)
+    ]
     if len(splits) > 1:
-        charts.append(levels_chart(splits))
+        charts.append(levels_chart(splits, shifted=settings.shift))
 
-    listed = computed.take(top).append_column("name", [names]).append_column("value", [values[: len(top)]])
+    listed = computed.take(top).append_column("name", [names]).append_column("value", [falling[: len(top)]])
     columns = [
         number("Rank", "rank", ","),
         text("Item", "name"),
@@ -91,7 +98,10 @@ def _facts(result: Result) -> list[tuple[str, str, str]]:
         for name in "abc"
     ]
     if summary["gini"] is not None:
-        facts.append(("Total", amount(summary["total"]), f"of {summary['n_positive']:,} positive values"))
+        detail = f"of {counted(summary['n_positive'], 'positive value')}"
+        if summary["offset"]:
+            detail = f"after subtracting {amount(summary['offset'])} from each value"
+        facts.append(("Total", amount(summary["total"]), detail))
         facts.append(("Gini index", f"{summary['gini']:.2f}", "0 if all values are equal"))
     return facts
 
@@ -101,18 +111,22 @@ def _spelt(column: pa.ChunkedArray) -> list[str]:
 
 
 def _item_names(inputs: pa.Table, rows: np.ndarray, settings: ABCSettings) -> list[str]:
-    """From the item column, else the first text column that tells the rows apart, else the row numbers."""
+    """From the item column, else a column that tells the rows apart (names before codes), else row numbers."""
     if settings.item is not None:
         return _spelt(inputs[settings.item].take(rows))
-    for name, column in sorted(
-        zip(inputs.column_names, inputs.columns, strict=True), key=lambda entry: entry[0] == ROW_ID
-    ):
-        is_text = column.type in (pa.string(), pa.large_string()) or pa.types.is_dictionary(column.type)
-        if is_text and name not in (settings.value, settings.quantity, settings.group):
-            names = _spelt(column.take(rows))
-            if len(set(names)) > len(names) / 2:
+    codes = []
+    for at, field in enumerate(inputs.schema):
+        is_code = at == 0 or is_id_name(field.name)
+        could_name = kind_of(field.type) == TEXT or (is_code and pa.types.is_integer(field.type))
+        if could_name and field.name not in (settings.value, settings.quantity, settings.group):
+            names = _spelt(inputs.column(at).take(rows))
+            distinct, half = set(names), len(names) / 2
+            # Text without letters can be measurements that kept their spelling, such as 1.50.
+            if field.name != ROW_ID and sum(any(map(str.isalpha, name)) for name in distinct) > half:
                 return names
-    return [f"Row {row + 1}" for row in rows.tolist()]
+            if len(distinct) > half and is_code:
+                codes.append((field.name == ROW_ID, at, names))
+    return min(codes)[-1] if codes else [f"Row {row + 1}" for row in rows.tolist()]
 
 
 def _limits_table(limits: pa.Table, settings: ABCSettings) -> Table:

@@ -60,13 +60,16 @@ def _read(column: pa.Table, rows: np.ndarray) -> np.ndarray | Texts:
 
 
 def _category_shares(name: str, texts: Texts, members: list[np.ndarray]) -> list[tuple[str, np.ndarray]]:
-    words = ["(missing)", *texts.words.to_pylist()]
-    counts = np.column_stack([np.bincount(texts.codes[0][rows] + 1, minlength=len(words)) for rows in members])
+    """The most frequent categories, as the selection saw them, each with its share of every class."""
+    codes = texts.codes[:, np.concatenate(members)]
+    _, firsts, categories = np.unique(texts.categories(codes)[0], return_index=True, return_inverse=True)
+    by_class = np.split(categories, np.cumsum([len(rows) for rows in members[:-1]]))
+    counts = np.column_stack([np.bincount(part, minlength=len(firsts)) for part in by_class])
+    words = [*texts.words.to_pylist(), "(missing)"]
     frequent = np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CATEGORIES]
     return [
-        (f"{short(name, 18)}: {short(words[code], 14)}", counts[code] / counts.sum(axis=0))
-        for code in frequent
-        if counts[code].any()
+        (f"{short(name, 18)}: {short(words[codes[0, firsts[at]]], 14)}", counts[at] / counts.sum(axis=0))
+        for at in frequent
     ]
 
 

@@ -42,6 +42,7 @@ def render(result: Result) -> Report:
     summary = result.summary
     html = templates.get_template("page.html").render(
         title=_TITLES[result.analysis],
+        on_clusters=result.analysis in ("rce-ife", "score-clusters"),
         verdict=summary["verdict"],
         doubtful=result.analysis != "abc" and not summary["better_than_chance"],
         sections=sections,

@@ -14,7 +14,7 @@ from cabc_backend.report import canvas
 from cabc_backend.report.canvas import BLUE, GREEN, GREY, INK, PALETTE, PURPLE, RED, WIDTH, add_axes, short
 from cabc_backend.report.parts import Chart, Record
 
-MOST_CLASSES = 21
+_MOST_CLASSES = 21
 _METRICS = {"auc": "AUC", "balanced_accuracy": "Balanced accuracy"}
 _CONTROLS = {"unselected": ("Unselected features", GREEN, "^"), "permuted": ("Shuffled labels", PURPLE, "v")}
 
@@ -63,9 +63,9 @@ def roc_chart(roc: pa.Table, summary: dict[str, Any]) -> Chart:
     classes, positive = summary["classes"], summary["positive_class"]
     if positive is None:
         styles = cycle(product(("-", "--", ":"), PALETTE))
-        curves = [(short(name), "panel", name, next(styles)) for name in classes[:MOST_CLASSES]]
+        curves = [(short(name), "panel", name, next(styles)) for name in classes[:_MOST_CLASSES]]
         caption = "The panel's curve for each class against the rest, averaged over the test sets."
-        caption += f" The first {MOST_CLASSES} classes are shown." * (len(classes) > MOST_CLASSES)
+        caption += f" The first {_MOST_CLASSES} classes are shown." * (len(classes) > _MOST_CLASSES)
     else:
         curves = [
             ("Panel", "panel", positive, ("-", BLUE)),

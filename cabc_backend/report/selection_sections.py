@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from matplotlib.figure import Figure
 
 from cabc_backend.dataset.names import counted
 from cabc_backend.report import canvas
@@ -13,7 +14,6 @@ from cabc_backend.report.abc_figures import Split, depth_colour, levels_chart
 from cabc_backend.report.canvas import BLUE, MOST_BARS, PALE
 from cabc_backend.report.class_figures import class_charts
 from cabc_backend.report.parts import (
-    Chart,
     Column,
     Section,
     Table,
@@ -122,7 +122,10 @@ def _performance(result: Result) -> Section | None:
         "The figures per level are not the headline. They show how performance changes as features go; "
         "the best of them, like any score from inside the selection, is optimistic."
     )
-    table = tabulate(levels, columns, "The highlighted row is the panel's level.", marked="chosen")
+    if getattr(result.settings, "n_features_to_select", None):  # a panel of a given size need not be a level
+        table = tabulate(levels, columns)
+    else:
+        table = tabulate(levels, columns, "The highlighted row is the panel's level.", marked="chosen")
     chart = performance_chart(levels.to_pylist(), result.summary)
     return Section("Performance against panel size", words, [chart], table)
 
@@ -169,11 +172,11 @@ def _ranked(result: Result, table: str, having: str) -> pa.Table:
     return rows.filter(pc.and_(rows["rank"].is_valid(), rows[having].is_valid()))
 
 
-def _share_bars(rows: dict[str, list[Any]], names: str, values: str, title: str, unit: str, caption: str) -> Chart:
+def _share_bars(rows: dict[str, list[Any]], names: str, values: str, title: str, unit: str) -> Figure:
     kinds = [_SELECTED[bool(selected)] for selected in rows["selected"]]
     figure, axes = canvas.bar_figure(rows[names], rows[values], kinds, title, unit)
     axes.set_xlim(0, 1)
-    return canvas.chart(figure, "clusters" if names == "cluster" else values, caption)
+    return figure
 
 
 def _recursion(result: Result) -> Section | None:
@@ -216,8 +219,8 @@ def _recursion(result: Result) -> Section | None:
 def _survival(result: Result) -> Section:
     best = _best(_ranked(result, "features", "survival"), ("rank", "ascending"))
     caption = "The best features, with the share of all levels of all repetitions that each survived."
-    chart = _share_bars(best, "feature", "survival", "Survival", "Share of levels survived", caption)
-    return Section("Survival", charts=[chart])
+    figure = _share_bars(best, "feature", "survival", "Survival", "Share of levels survived")
+    return Section("Survival", charts=[canvas.chart(figure, "survival", caption)])
 
 
 def _clusters(result: Result) -> Section:
@@ -233,10 +236,12 @@ def _clusters(result: Result) -> Section:
         number("Listed", "n_listed", ","),
         number("Mean rank", "mean_rank", amount),
     ]
+    figure = _share_bars(best, "cluster", "score", "Cluster scores", "Score (optimistic)")
+    note = "The highlighted clusters were kept. The AUC comes from the same splits as the score, and is as optimistic."
     return Section(
         "Cluster scores",
-        charts=[_share_bars(best, "cluster", "score", "Cluster scores", "Score (optimistic)", caption)],
-        table=tabulate(clusters, columns, "The highlighted clusters were kept.", marked="selected"),
+        charts=[canvas.chart(figure, "clusters", caption)],
+        table=tabulate(clusters, columns, note, marked="selected"),
     )
 
 
@@ -251,9 +256,13 @@ def _stability(result: Result) -> Section | None:
     features = features.filter(pc.or_(features["selected"], pc.greater(features["selection_frequency"], 0)))
     if not features.num_rows:
         return None
+    which = "the panel's features, and then its most frequent rivals,"
+    if (size := result.summary["n_selected"]) > MOST_BARS:  # its most frequent features would flatter the panel
+        features = features.filter(pc.less_equal(features["rank"], MOST_BARS))
+        which = f"the best {MOST_BARS} of the panel's {size:,} features"
     best = _best(features, ("selected", "descending"), ("selection_frequency", "descending"), ("rank", "ascending"))
-    caption = "How often the panel's features, and then its most frequent rivals, were picked on resampled rows."
-    chart = _share_bars(best, "feature", "selection_frequency", "Selection frequency", "Share of selections", caption)
+    figure = _share_bars(best, "feature", "selection_frequency", "Selection frequency", "Share of selections")
+    chart = canvas.chart(figure, "selection_frequency", f"How often {which} were picked on resampled rows.")
     index, words = result.summary["stability"], ""
     if index is not None:
         words = f"Nogueira's index is {index:.2f}, where 1 means the same panel every time and 0 a random one. "

@@ -70,7 +70,7 @@ def test_the_verdict_and_panel_come_first_and_the_methods_last(reports):
     page = reports["select"].html
     landmarks = ["The verdict on", "0.81 (0.67–0.93)", ">Panel</h2>", "not the headline", "Held-out ROC"]
     landmarks += [">Recursion<", ">Stability</h2>", ">Warnings<", "The method for", "seed was 77", "numpy"]
-    landmarks += ["random_state", "10.7717/peerj-cs.2528", "10.1038/s41598-023-32396-9"]
+    landmarks += ["random_state", "10.1038/s41598-023-32396-9"]
     places = [page.index(landmark) for landmark in landmarks]
     assert places == sorted(places)
     assert ["2", "_a", "_a", "1.20", "50%", "_a (0.90), _a (0.90) and 1 more"] in rows(page)
@@ -122,6 +122,60 @@ def test_an_abc_page_shows_the_new_classes_of_its_own_output():
     once = abc({"name": ["p", "q"], "v": [1, 9], "w": [9, 1]}).tables["items"]
     page = render(run_abc(once, ABCSettings(value="w"))).html
     assert ["1", "p", "9", "A", "90.00%", "90.00%"] in rows(page)
+
+
+def test_a_page_cites_the_papers_of_its_own_method(reports):
+    cited = [("peerj-cs.2528" in report.html, "pone.0129767" in report.html) for report in reports.values()]
+    assert cited == [(False, True), (True, False), (True, False), *[(False, True)] * 3]
+
+
+def test_categories_that_differ_in_case_are_drawn_as_one():
+    result = made_up("select", 1)
+    answers = ["no", "Yes", "No", "yes"] * 15
+    selected = result.tables["selected"].set_column(0, AWKWARD[0], [answers])
+    cells = texts(render(replace(result, tables=result.tables | {"selected": selected})).figures["categories_by_class"])
+    assert sorted(cell for cell in cells if re.fullmatch(r"[.\d]+", cell)) == ["0", "0", "1", "1"]
+
+
+def test_a_long_panel_shows_the_frequency_of_its_best_features_and_a_given_size_marks_no_level():
+    result = made_up("rce-ife", 40)
+    features = result.tables["features"]
+    at = features.schema.get_field_index("selection_frequency")
+    features = features.set_column(at, "selection_frequency", [np.linspace(0.1, 1, len(features))])
+    settings = replace(result.settings, n_features_to_select=40)
+    page, figures = render(replace(result, settings=settings, tables=result.tables | {"features": features}))
+    drawn = {text for text in texts(figures["selection_frequency"]) if text.startswith("gene")}
+    assert drawn == set(result.summary["panel"][len(AWKWARD) : 25])
+    assert "the best 25 of the panel&#39;s 40 features" in page
+    assert 'class="marked"' not in page
+
+
+@pytest.mark.parametrize(
+    ("columns", "best"),
+    [
+        ({"sku": [71, 72, 73], "weight": ["1.10", "2.50", "NA"], "name": ["nut", "bolt", "pin"]}, "bolt"),
+        ({"sku": [71, 72, 73], "weight": ["1.10", "2.50", "NA"]}, "72"),
+        ({"<RowID>": ["Row0", "Row1", "Row2"], "product id": [71, 72, 73]}, "72"),
+        ({"<RowID>": ["Row0", "Row1", "Row2"], "stock": [5, 6, 7]}, "Row1"),
+        ({"shop": ["a", "a", "a"], "weight": ["1.10", "2.50", "3.00"]}, "Row 2"),
+    ],
+)
+def test_items_are_named_by_names_or_else_codes_and_never_by_measurements(columns, best):
+    assert ["1", best, "9", "A", "75.00%", "75.00%"] in rows(render(abc(columns | {"v": [1, 9, 2]})).html)
+
+
+def test_the_largest_items_are_listed_with_ties_in_the_tables_order():
+    values = np.random.default_rng(0).integers(1, 30, 400).tolist()
+    listed = [row[1:3] for row in rows(render(abc({"v": values})).html) if row and row[1].startswith("Row")]
+    best = sorted(range(400), key=lambda row: -values[row])[:100]
+    assert listed == [[f"Row {row + 1}", str(values[row])] for row in best]
+
+
+def test_a_shift_is_said_beside_the_total_and_the_curve():
+    page = render(abc({"v": [-5, -4, 4, 0, 40]}, shift=True)).html
+    assert "60<small>after subtracting -5 from each value" in page
+    assert "smallest value was subtracted first" in page
+    assert "Zeros and negative values count" not in page
 
 
 def test_groups_are_drawn_from_their_own_items():
