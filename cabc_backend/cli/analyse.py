@@ -141,7 +141,9 @@ def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, .
     wanted = [find_column(study.annotations or index.names, name, "annotation") for name in _split(asked, index)]
     roles = filter(None, [study.row_ids, target, settings.subject, settings.site, *lists.get("always_keep", ())])
     used = {index.get(name) for name in [*roles, *wanted, *lists["exclude"]]}
-    lists["exclude"] += tuple(name for name in [*study.index, *study.annotations] if index.get(name) not in used)
+    lists["exclude"] += tuple(
+        name for name in [*study.index_columns, *study.annotations] if index.get(name) not in used
+    )
     classes = _split(settings.classes, NameIndex([str(label) for label in labels]))
     return replace(settings, target=target, classes=classes, **lists)  # type: ignore[arg-type]
 

@@ -25,15 +25,15 @@ class Study(NamedTuple):
         The column of sample ids, if there is one.
     annotations
         The columns that came from a sample table.
-    index, spelling
-        As in `Loaded`.
+    index_columns, spelling
+        `index` and `spelling` of `Loaded`.
     """
 
     table: pa.Table
     row_ids: str | None
     annotations: list[str]
     warnings: list[str]
-    index: list[str]
+    index_columns: list[str]
     spelling: Spelling
 
 
