@@ -27,6 +27,11 @@ class Data(NamedTuple):
 def real(name: str) -> Data:
     """The public data set whose file name starts with `name`."""
     [path] = REAL.glob(f"{name}*")
+    return read(path)
+
+
+def read(path: Path) -> Data:
+    """A CSV file of numbers, with the columns `sample` and `class`."""
     table = csv.read_csv(path)
     X = np.column_stack(table.drop_columns(["sample", "class"]).columns).astype(np.float64)
     return Data(X, np.unique(table["class"].to_pylist(), return_inverse=True)[1])
@@ -71,8 +76,10 @@ def mixed(seed: int) -> Data:
     return Data(X, (score > 0).astype(int), tuple(np.arange(6)[:, None]))
 
 
-def load(name: str) -> Data:
-    """A public set, or a synthetic one such as "blocks-1", its columns shuffled so that order tells nothing."""
+def load(name: str | Path) -> Data:
+    """A file, a public set, or a synthetic one such as "blocks-1", its columns shuffled so that order tells nothing."""
+    if isinstance(name, Path):
+        return read(name)
     family, _, seed = name.partition("-")
     if not seed:
         return real(name)

@@ -1,6 +1,6 @@
 """How good are the panels? Our selectors and their rivals, inside the same outer folds.
 
-    python -m benchmarks.panels STORE [--sets development aside fresh] [--methods NAME ...]
+    python -m benchmarks.panels STORE [--sets development aside blind] [--files CSV ...] [--methods NAME ...]
 
 Each selection is kept as a file in the folder STORE, so that a run can be continued; delete the files of
 a method that has changed. The rivals need boruta, mrmr-selection, xgboost and scikit-learn 1.8 or later.
@@ -36,8 +36,8 @@ from cabc_backend.parallel import pause
 _FAMILIES = ("blocks", "interactions", "imbalance", "mixed")
 SETS = {  # docs/panels.md says what part each had in choosing the defaults
     "development": ["golub", "singh", "gravier", "khan", "tcga", "t2d", *(f"{name}-1" for name in _FAMILIES)],
-    "aside": ["shipp", "leukemia", "crc", *(f"{name}-2" for name in _FAMILIES)],
-    "fresh": [f"{name}-5" for name in _FAMILIES],
+    "aside": ["shipp", "leukemia", "crc", *(f"{name}-{seed}" for seed in (2, 5) for name in _FAMILIES)],
+    "blind": [f"{name}-6" for name in _FAMILIES],
 }
 OURS = {
     "recursive cABC": RecursiveCABCSelector(n_jobs=1),
@@ -73,10 +73,10 @@ def judge(data: Data, train: np.ndarray, test: np.ndarray, panel: np.ndarray) ->
     }
 
 
-def evaluate(store: Path, name: str, method: str, repeats: int) -> list[dict[str, Any]]:
+def evaluate(store: Path, source: str | Path, method: str, repeats: int) -> list[dict[str, Any]]:
     """A row for each fold and panel size."""
     warnings.simplefilter("ignore")
-    data, rows, panels = load(name), [], []
+    data, name, rows, panels = load(source), Path(source).name, [], []
     for fold, (train, test) in enumerate(outer_folds(data, repeats)):
         path = store / f"{method} {name} {fold}.json"
         if not path.exists():
@@ -115,21 +115,22 @@ def summarise(results: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--sets", nargs="*", choices=SETS, default=list(SETS))
+    parser.add_argument("--files", nargs="+", type=Path, help="further tables, with the columns sample and class")
     parser.add_argument("--methods", nargs="+", choices=[*OURS, *RIVALS], default=[*OURS, *RIVALS])
     parser.add_argument("--repeats", type=int, default=2, help="of the five outer folds")
     parser.add_argument("--processes", type=int, default=-1)
     options = parser.parse_args()
     options.store.mkdir(exist_ok=True)
-    names = [name for part in options.sets for name in SETS[part]]
+    parts = {part: SETS[part] for part in options.sets} | ({"files": options.files} if options.files else {})
+    names = [name for members in parts.values() for name in members]
     jobs = [
         delayed(evaluate)(options.store, name, method, options.repeats) for method in options.methods for name in names
     ]
     results = pd.DataFrame([row for rows in Parallel(options.processes, batch_size=1)(jobs) for row in rows])
-    parts = {part: SETS[part] for part in options.sets} | ({"all": names} if len(options.sets) > 1 else {})
-    for part, members in parts.items():
+    for part, members in (parts | ({"all": names} if len(parts) > 1 else {})).items():
         print(f"\n== {part} ==")
-        summarise(results[results["set"].isin(members)])
+        summarise(results[results["set"].isin([Path(name).name for name in members])])
 
 
 if __name__ == "__main__":

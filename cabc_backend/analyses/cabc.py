@@ -120,8 +120,8 @@ def _method(settings: CABCSettings, choice: CABCChoice) -> str:
         measure = (
             "the mean fall in the balanced accuracy of single trees, in class-balanced random forests of "
             f"{counted(settings.n_trees, 'tree')}, when the feature is permuted on {folds}. At levels of up to "
-            f"{FINE_FEATURES:,} features, its share of that was averaged with its share of the gains of forward "
-            "selection in a ridge regression"
+            f"{FINE_FEATURES:,} features, it was the larger of half its share of that fall and its share of the "
+            "gains of forward selection in a ridge regression on the features and their significant products"
         )
     sizes = " → ".join(f"{len(level.features):,}" for level in choice.levels)
     first = " The table was small or uniform from the start, so the first step removed only negligible features."

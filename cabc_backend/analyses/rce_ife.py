@@ -77,8 +77,9 @@ def _method(procedure: RCEIFE, counts: str, level: int) -> str:
     ranked = "Features were ranked by the number of levels that they survived"
     if procedure.reorders:
         ranked += (
-            f", and the best {SHORTLIST} (or twice the panel) again by permutation importance in random forests "
-            "and by what each added to a ridge regression, halving the set each time"
+            f", and the best {SHORTLIST} (or twice the panel) again by what each added to a ridge regression on "
+            "the features and their significant products, and by permutation importance in random forests, halving "
+            "the set each time"
         )
     size = f"the median number of survivors at {counted(level, 'cluster')}"
     return (

@@ -1,16 +1,17 @@
-"""The recommended protocol's importance: what forests need a feature for, plus what it adds to the others.
+"""The recommended protocol's importance: what a feature adds to the others, or what forests need it for.
 
-Permutation importance finds thresholds and interactions, but near-copies all score alike, and a panel of
-them predicts little better than one. Forward selection in a ridge model credits a feature less
-for each one like it that is already in.
+Permutation importance finds signals of any shape, but near-copies all score alike, and a panel of them predicts
+little better than one. Forward selection in a ridge model credits a feature less for each one like it that is
+already in, and needs fewer samples to tell a weak feature from noise.
 """
 
 import numpy as np
 
 from cabc_backend.forest.batches import ForestOptions, tree_permutation_importance
 from cabc_backend.forest.jobs import Ragged, Splits
+from cabc_backend.methods.forward import forward_gains
 from cabc_backend.methods.learners import ForestLearner
-from cabc_backend.methods.preparation import take, unit_vectors
+from cabc_backend.methods.preparation import take
 from cabc_backend.methods.samples import Samples
 from cabc_backend.methods.splits import NO_ROWS, folds
 from cabc_backend.parallel import pause
@@ -18,8 +19,7 @@ from cabc_backend.parallel import pause
 FINE_FEATURES = 1000  # larger sets are only screened, by permutation importance alone
 _FINE_FEATURE_POWER = 0.65  # more features per node than the usual square root finds more interactions
 _BINS = 8  # with all their cuts to choose from, continuous features crowd binary ones out of the trees
-_RIDGE = 3.0  # times a feature's variance: a near-copy keeps part of its credit, for it averages out noise
-_FORWARD_STEPS = 50
+_FOREST_SAY = 0.5  # the forests' shares are the noisier, so they count only where they are far ahead
 _FULL_SAY = 0.5  # a ridge model that gains less has less say, or its chance gains would count as signal
 _FOLDS, _REPEATS, _FEWEST_REORDERED = 5, 4, 5
 
@@ -34,10 +34,9 @@ def contributions(samples: Samples, rows: np.ndarray, splits: Splits, n_trees: i
     coarse, as_it_is = np.zeros_like(samples.values), samples.is_text | (n_distinct <= _BINS)
     coarse[:, rows] = np.where(as_it_is[:, None], values, np.floor(quantiles * _BINS))
     falls = _falls(samples._replace(values=coarse), splits, options._replace(feature_power=_FINE_FEATURE_POWER))
-    # Halfway between values and ranks, so that a long tail counts but a single outlier does not rule.
-    gains = forward_gains(unit_vectors(unit_vectors(values) + unit_vectors(quantiles)), samples.y[rows])
+    gains = forward_gains(values, quantiles, samples.y[rows])
     falls = np.maximum(np.round(falls, 12), 0)
-    return (falls / (falls.sum() or 1) + gains / max(gains.sum(), _FULL_SAY)) / 2
+    return np.maximum(_FOREST_SAY * falls / (falls.sum() or 1), gains / max(gains.sum(), _FULL_SAY))
 
 
 def order_by_contribution(
@@ -52,28 +51,6 @@ def order_by_contribution(
         size //= 2
         if size <= _FEWEST_REORDERED:
             return order
-
-
-def forward_gains(vectors: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Add features one at a time to a ridge regression of the classes; return the fall in loss that each brought.
-
-    `vectors` are the features, centred and of length one. The first gain is that feature's squared
-    correlation with the classes. Features not reached within the steps get 0.
-    """
-    classes = unit_vectors((y == np.unique(y)[:, None]).astype(np.float32))
-    covariance = (vectors @ classes.T).astype(np.float64)  # with what the chosen features leave unexplained
-    variance = np.full(len(vectors), 1 + _RIDGE)
-    gains, waiting = np.zeros(len(vectors)), np.ones(len(vectors), bool)
-    factor = np.zeros((min(_FORWARD_STEPS, len(vectors)), len(vectors)))  # rows of a pivoted Cholesky factor
-    for row in factor:
-        pause()
-        offers = np.where(waiting, (covariance**2).sum(axis=1) / variance, -1)
-        best = offers.argmax()
-        gains[best], waiting[best] = offers[best] * (1 + _RIDGE) / len(classes), False
-        row[:] = (vectors @ vectors[best] - factor[:, best] @ factor) / np.sqrt(variance[best])
-        covariance -= np.outer(row, covariance[best] / np.sqrt(variance[best]))
-        variance -= row**2
-    return gains
 
 
 def _falls(samples: Samples, splits: Splits, options: ForestOptions) -> np.ndarray:

@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
 
 from cabc_backend.errors import InputError
 from cabc_backend.forest.jobs import Splits
 from cabc_backend.methods import contribution
 from cabc_backend.methods.abc import abc_analysis
 from cabc_backend.methods.cabc import ACCURACY, SMALL, STUCK, UNIFORM, RecursiveCABC
-from cabc_backend.methods.preparation import unit_vectors
 from cabc_backend.methods.procedure import panel_of, select
 from cabc_backend.methods.splits import folds
 from cabc_backend.parallel import running
@@ -97,19 +95,12 @@ def test_a_signal_that_no_line_can_see_is_found(seed):
     assert set(choose(X, X[:, 3] * X[:, 7] > 0).ranking[:2]) == {3, 7}
 
 
-def test_forward_gains_are_the_falls_in_a_ridge_regressions_loss():
-    X, y = planted(50, 8, n_classes=3)
-    vectors, classes = unit_vectors((X + X[:, :1]).T), unit_vectors(np.eye(3)[y].T).T
-
-    def loss(columns):
-        model = Ridge(contribution._RIDGE, fit_intercept=False).fit(vectors[columns].T, classes)
-        return ((model.predict(vectors[columns].T) - classes) ** 2).sum() + model.alpha * (model.coef_**2).sum()
-
-    chosen, before, expected = [], 3.0, np.zeros(8)
-    while len(chosen) < 8:
-        after, best = min((loss([*chosen, column]), column) for column in range(8) if column not in chosen)
-        chosen, expected[best], before = [*chosen, best], before - after, after
-    np.testing.assert_allclose(contribution.forward_gains(vectors, y), expected * 4 / 3, atol=1e-5)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_forests_keep_a_feature_that_neither_a_line_nor_a_product_can_use(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(300, 40))
+    y = (np.floor(X[:, 9] * 8) % 2 + X[:, 2] + X[:, 5] + rng.normal(0, 0.2, 300)) > 1.5
+    assert set(panel_of(choose(X, y))) >= {2, 5, 9}
 
 
 def test_the_categories_of_a_text_feature_are_not_binned():

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+from sklearn.linear_model import Ridge
+
+from cabc_backend.methods.forward import PENALTIES, forward_gains, interacting_pairs, term_gains
+from cabc_backend.methods.preparation import unit_vectors
+from tests.synthetic import planted
+
+
+def gains_of(X, y):
+    return forward_gains(X.T.astype(np.float32), rankdata(X, axis=0).T / len(X), y)
+
+
+def test_the_gains_are_the_falls_in_a_ridge_regressions_loss():
+    X, y = planted(50, 8, n_classes=3)
+    vectors, classes = unit_vectors((X + X[:, :1]).T), unit_vectors(np.eye(3)[y].T).T
+
+    def loss(columns, penalty):
+        if not columns:
+            return 3
+        model = Ridge(penalty, fit_intercept=False).fit(vectors[columns].T, classes)
+        return ((model.predict(vectors[columns].T) - classes) ** 2).sum() + penalty * (model.coef_**2).sum()
+
+    chosen, expected = [], np.zeros(8)
+    for penalty in PENALTIES[:8]:
+        after, best = min((loss([*chosen, column], penalty), column) for column in range(8) if column not in chosen)
+        expected[best] = (loss(chosen, penalty) - after) * (1 + penalty) / 3
+        chosen.append(best)
+    np.testing.assert_allclose(term_gains(vectors, classes.T), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_weaker_new_feature_goes_before_a_copy_of_the_best(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(400) % 2
+    strong, weak = rng.normal(size=(2, 400)) + np.outer([1.5, 1.2], y)
+    X = np.column_stack([weak, strong[:, None] + 0.1 * rng.normal(size=(400, 5))])
+    assert 0 in np.argsort(-gains_of(X, y))[:2]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_feature_that_only_changes_anothers_effect_is_found_among_many(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 500))
+    y = X[:, 7] * (X[:, 40] + 0.6) + rng.normal(0, 0.5, 200) > 0
+    assert set(np.argsort(-gains_of(X, y))[:2]) == {7, 40}
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_pairs_are_those_of_one_test_at_a_time(n_classes):
+    rng = np.random.default_rng(0)
+    ranks, leaders = unit_vectors(rng.uniform(size=(30, 300))), np.array([4, 1, 9])
+    signal = ranks[4] * ranks[20] + ranks[1] * ranks[9] + ranks[9] ** 2
+    residuals = unit_vectors(np.array([signal, -signal, rng.normal(size=300)]))[:n_classes]
+    bar, expected = 2 * np.log(3 * 30 * (1 if n_classes == 2 else 3)), set()
+    for leader in leaders:
+        for other in range(30):
+            terms = ranks[leader] * ranks[other] * residuals
+            if (terms.sum(axis=1) ** 2 > bar * (terms**2).sum(axis=1)).any():
+                expected.add(tuple(sorted((leader, other))))
+    assert expected >= {(4, 20), (1, 9), (9, 9)}
+    assert sorted(tuple(sorted(pair)) for pair in interacting_pairs(ranks, leaders, residuals)) == sorted(expected)
+
+
+@pytest.mark.parametrize("zeros", [0, 0.9])
+def test_noise_rarely_gives_a_pair(zeros):
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(100):
+        X = rng.normal(size=(100, 80)) * (rng.random((100, 80)) >= zeros)
+        classes = unit_vectors(np.eye(2)[np.arange(80) % 2].T)
+        found += len(interacting_pairs(unit_vectors(rankdata(X, axis=1)), np.arange(10), classes)) > 0
+    assert found <= 15
+
+
+def test_constants_and_exact_copies_get_finite_gains():
+    y = np.arange(40) % 2
+    gains = gains_of(np.column_stack([y, y, np.ones(40)]), y)
+    assert gains[0] == pytest.approx(1)
+    assert 0 < gains[1] < 0.5
+    assert gains[2] == 0
