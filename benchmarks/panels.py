@@ -1,6 +1,6 @@
 """How good are the panels? Our selectors and their rivals, inside the same outer folds.
 
-    python -m benchmarks.panels STORE [--sets development aside blind] [--files CSV ...] [--methods NAME ...]
+    python -m benchmarks.panels STORE [--sets development aside] [--files CSV ...] [--methods NAME ...]
 
 Each selection is kept as a file in the folder STORE, so that a run can be continued; delete the files of
 a method that has changed. The rivals need boruta, mrmr-selection, xgboost and scikit-learn 1.8 or later.
@@ -37,7 +37,6 @@ _FAMILIES = ("blocks", "interactions", "imbalance", "mixed")
 SETS = {  # docs/panels.md says what part each had in choosing the defaults
     "development": ["golub", "singh", "gravier", "khan", "tcga", "t2d", *(f"{name}-1" for name in _FAMILIES)],
     "aside": ["shipp", "leukemia", "crc", *(f"{name}-{seed}" for seed in (2, 5) for name in _FAMILIES)],
-    "blind": [f"{name}-6" for name in _FAMILIES],
 }
 OURS = {
     "recursive cABC": RecursiveCABCSelector(n_jobs=1),
