@@ -62,7 +62,7 @@ def _features(*particular: pa.Field) -> pa.Schema:
 
 
 _PAPERS_INTERVAL = " For the published hold-out, percentiles over draws of its rows, which are far narrower."
-_CHOSEN = column("chosen", FLAG, "Whether this is the level of the panel.")
+_CHOSEN = column("chosen", FLAG, "Whether this is the panel's level. A fixed panel size need not match it.")
 _N_CLUSTERS = column("n_clusters", COUNT, "The number of clusters kept.")
 
 _CLUSTER_PERFORMANCE = pa.schema(

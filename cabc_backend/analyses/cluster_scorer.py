@@ -11,6 +11,7 @@ from cabc_backend.analyses.columns import table_of
 from cabc_backend.analyses.selection_run import Particulars, Understood, selection_run
 from cabc_backend.dataset.groups import Groups, match_groups
 from cabc_backend.methods.group_modelling import ClusterScorer, ScorerChoice
+from cabc_backend.methods.intervals import SINGLE_STEP
 from cabc_backend.progress import Progress, no_progress
 from cabc_backend.results import Result
 from cabc_backend.schemas import CLUSTER_SCORER
@@ -32,7 +33,8 @@ def run_cluster_scorer(
         names = run.dataset.names
         given = None if groups is None else match_groups(groups, names)
         procedure = ClusterScorer(settings, given and given.members)
-        choice = run.select_and_validate(procedure, replace(procedure, settings=replace(settings, repetitions=0)))
+        in_folds = replace(procedure, settings=replace(settings, repetitions=0))
+        choice = run.select_and_validate(procedure, in_folds, luck=SINGLE_STEP)
 
         n_scored, n_kept = len(choice.clusters.numbers), settings.n_clusters_to_keep
         warnings = [] if given is None else list(given.warnings)

@@ -31,7 +31,7 @@ def tables(
             for label, class_name in [(None, None), *enumerate(classes)]:
                 row = {metric: performance.mean(model, metric, label) for metric in METRICS}
                 for metric in _WITH_INTERVAL:
-                    row |= with_interval(metric, performance.estimate(model, metric, label))
+                    row |= with_interval(metric, validation.estimate(model, metric, label))
                 counts = {
                     "n_subjects": performance.n_subjects(label),
                     "n_undefined": performance.n_undefined(label),
@@ -59,7 +59,7 @@ def figures(validation: Validation | None, settings: SelectionSettings) -> dict[
     for metric in ("auc", "balanced_accuracy"):
         estimate, baseline = Estimate(*[float("nan")] * 3), None
         if validation is not None:
-            estimate = validation.performance.estimate(PANEL, metric)
+            estimate = validation.estimate(PANEL, metric)
             baseline = plain(validation.performance.mean(ALL_FEATURES, metric))
         result |= {**with_interval(metric, estimate), f"baseline_{metric}": baseline}
     result["better_than_chance"] = None if validation is None else bool(validation.better_than_chance)

@@ -61,11 +61,15 @@ class SelectionRun:
         self.validation: Validation | None = None
 
     def select_and_validate(
-        self, procedure: Procedure[ChoiceT], in_folds: Procedure[Any], check: Callable[[ChoiceT], None] = lambda _: None
+        self,
+        procedure: Procedure[ChoiceT],
+        in_folds: Procedure[Any],
+        check: Callable[[ChoiceT], None] = lambda _: None,
+        luck: float = 1.0,
     ) -> ChoiceT:
         """Run `procedure` on all rows, and `in_folds`, its perhaps cheaper form, in the validation.
 
-        `check` may refuse the choice before the validation starts.
+        `check` may refuse the choice before the validation starts. `luck` is `Validation`'s.
         """
         samples, sites, settings = self.dataset.samples, self.dataset.sites, self.settings
         seed, rows = settings.random_state, np.arange(len(samples.y))
@@ -79,7 +83,8 @@ class SelectionRun:
         choice = select(procedure, samples, seed, self.runner, selecting * per_row)
         check(choice)
         if pairs:
-            self.validation = validate(in_folds, samples, sites, settings, seed, self.runner, validating * per_row)
+            validation = validate(in_folds, samples, sites, settings, seed, self.runner, validating * per_row)
+            self.validation = validation._replace(luck=luck)
         return choice
 
     def result(self, analysis: str, schemas: Mapping[str, pa.Schema], choice: Choice, own: Particulars) -> Result:

@@ -12,6 +12,8 @@ from cabc_backend.methods.samples import Samples
 
 CROSS_VALIDATION = 2.25  # the factor on the variance; benchmarks/calibration.py checks it
 ONE_TEST_SET = 1.0
+# A further factor for the upper limit. The panel of a single step is partly luck, and often beats the folds' mean.
+SINGLE_STEP = 2.5
 _TAIL = 0.025
 
 

@@ -83,17 +83,22 @@ class Performance:
             return float(defined_mean(by_class, 0) if metric == "precision" else by_class.mean())
         return float(by_class[1 if label is None else label])
 
-    def estimate(self, model: int, metric: str, label: int | None = None) -> Estimate:
-        """AUC, balanced accuracy or accuracy with its interval."""
+    def estimate(self, model: int, metric: str, label: int | None = None, luck: float = 1.0) -> Estimate:
+        """AUC, balanced accuracy or accuracy with its interval, whose upper limit has `luck` times the variance."""
         value = self.mean(model, metric, label)
+        low, _ = self._interval(value, metric, label, self._inflation)
+        _, high = self._interval(value, metric, label, self._inflation * luck)
+        return Estimate(value, low, high)
+
+    def _interval(self, value: float, metric: str, label: int | None, inflation: float) -> tuple[float, float]:
         if metric == "accuracy":
             count = intervals.effective_subjects(self.samples, self._rows)
-            return Estimate(value, *intervals.proportion_interval(value, count, self._inflation))
+            return intervals.proportion_interval(value, count, inflation)
         inside, outside = np.array([self._class_sizes(each, metric) for each in self._labels(label)]).T
         if metric == "auc":
-            return Estimate(value, *intervals.auc_interval(value, inside, outside, self._inflation))
+            return intervals.auc_interval(value, inside, outside, inflation)
         count = intervals.balanced_count(inside if label is None else np.append(inside, outside))
-        return Estimate(value, *intervals.proportion_interval(value, count, self._inflation))
+        return intervals.proportion_interval(value, count, inflation)
 
     def _class_sizes(self, label: int, metric: str) -> list[float]:
         """The subjects inside and outside a class; for the AUC, only those of folds that have both."""

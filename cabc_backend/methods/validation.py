@@ -7,7 +7,7 @@ import numpy as np
 
 from cabc_backend.errors import InputError
 from cabc_backend.methods import splits
-from cabc_backend.methods.performance import Performance, held_out_scores
+from cabc_backend.methods.performance import Estimate, Performance, held_out_scores
 from cabc_backend.methods.procedure import Choice, Procedure, panel_of
 from cabc_backend.methods.randomness import Purpose, Seed, stream
 from cabc_backend.methods.samples import Samples
@@ -20,19 +20,27 @@ SIGNIFICANCE = 0.05
 
 
 class Validation(NamedTuple):
-    """The folds, what was chosen in each, and how it did. `permutation_p` is NaN without permutations."""
+    """The folds, what was chosen in each, and how it did.
+
+    `permutation_p` is NaN without permutations. `luck` is `Performance.estimate`'s, for the panel.
+    """
 
     pairs: list[splits.Pair]
     choices: list[Any]
     performance: Performance
     permutation_p: float = np.nan
+    luck: float = 1.0
+
+    def estimate(self, model: int, metric: str, label: int | None = None) -> Estimate:
+        """A figure of PANEL or ALL_FEATURES, with its interval."""
+        return self.performance.estimate(model, metric, label, self.luck if model == PANEL else 1.0)
 
     @property
     def better_than_chance(self) -> bool:
         """The permutation test decides if there was one, and otherwise the AUC's lower limit."""
         if not np.isnan(self.permutation_p):
             return self.permutation_p <= SIGNIFICANCE
-        return self.performance.estimate(PANEL, "auc").low > 0.5
+        return self.estimate(PANEL, "auc").low > 0.5
 
 
 def outer_pairs(

@@ -8,6 +8,7 @@ import pytest
 
 from cabc_backend import schemas
 from cabc_backend.errors import InputError
+from cabc_backend.methods.intervals import CROSS_VALIDATION, auc_interval
 from tests.analyses.quick import ANALYSES, run
 from tests.synthetic import planted, table_of
 
@@ -133,6 +134,17 @@ def test_leaving_out_sites_exposes_a_signal_that_does_not_travel():
 def test_sites_that_hold_one_class_each_are_refused():
     with pytest.raises(InputError, match="'site', class 'c0' has no site in common"):
         run("select", table_of(X, Y, site=[f"{label}{row % 2}" for row, label in enumerate(Y)]), site="site")
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_only_the_upper_limit_of_a_single_steps_panel_allows_for_luck(analysis):
+    result, sizes = run(analysis, table_of(*planted(80, 40, 3, shift=0.8))), np.array([40, 40])
+    overall = [row for row in result.tables["validation"].to_pylist() if row["class"] is None]
+    for row, lucky in zip(overall, [analysis == "score-clusters", False], strict=True):
+        low, high = auc_interval(row["auc"], sizes, sizes, CROSS_VALIDATION)
+        assert row["auc_low"] == low
+        assert row["auc_high"] > high if lucky else row["auc_high"] == high
+    assert result.summary["auc_high"] == overall[0]["auc_high"]
 
 
 def test_a_permutation_test_decides_the_verdict():
