@@ -51,6 +51,7 @@ def _request(job: Job, *labels: str | None, **more: Any) -> Request:
         header_row=files.header_row,
         decimal=files.decimal,
         labels=tuple(filter(None, labels)),
+        typed_output=files.format != "csv",
         **more,
     )
 
@@ -110,7 +111,7 @@ def _select(job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar,
         **groups,
     )
     rows = read_labels(study.table[settings.target], settings).rows
-    return _as_written(result, "selected", set(result.summary["panel"]), study.spelling, rows)
+    return _as_written(result, "selected", {settings.target, *result.summary["panel"]}, study.spelling, rows)
 
 
 def _as_written(
@@ -121,11 +122,11 @@ def _as_written(
     `rows` are the input's rows that this table has, if not all.
     """
     table = result.tables[stem]
-    names, columns = table.schema.names, table.columns
-    for at, name in enumerate(names):
-        if name not in measured and (cells := spelling(name)) is not None:
-            columns[at] = cells if rows is None else cells.take(rows)
-    return replace(result, tables=result.tables | {stem: pa.table(columns, names=names)})
+    fields, columns = list(table.schema), table.columns
+    for at, field in enumerate(fields):
+        if field.name not in measured and (cells := spelling(field.name)) is not None:
+            fields[at], columns[at] = field.with_type(cells.type), cells if rows is None else cells.take(rows)
+    return replace(result, tables=result.tables | {stem: pa.table(columns, pa.schema(fields))})
 
 
 def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, ...]) -> SelectionSettings:

@@ -48,13 +48,20 @@ def table_of_rows(header: list[str], body: Grid, request: Request) -> Loaded:
         tops = typed_columns(worded, names, list(range(len(names))), None)
         columns = [pa.chunked_array([top, rest.cast(top.type)]) for top, rest in zip(tops, columns, strict=True)]
     table = pa.Table.from_arrays(columns, names=names)
-    spelling = _spelling(written, table) if request.keep_spelling and not request.features_in_rows else no_spelling
+    spelling = _spelling(written, table, request)
     return Loaded(table, features_in_rows=request.features_in_rows, warnings=warnings, spelling=spelling)
 
 
-def _spelling(body: Grid, table: pa.Table) -> Spelling:
+def _spelling(body: Grid, table: pa.Table, request: Request) -> Spelling:
+    if not request.keep_spelling or request.features_in_rows:
+        return no_spelling
     places = {name: at for at, name in enumerate(table.schema.names)}
-    return lambda name: lost_spelling(body, places[name], table.column(places[name])) if name in places else None
+
+    def spelling(name: str) -> pa.Array | None:
+        at = places.get(name)
+        return None if at is None else lost_spelling(body, at, table.column(at), request.typed_output)
+
+    return spelling
 
 
 def _text_columns(body: Grid, names: list[str], request: Request) -> list[int]:

@@ -15,6 +15,7 @@ from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, NUMBER, matches
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 _TOP = 10  # rows, which show whether a column has a symbol
+_PLAIN = r"-?(?:0|[1-9]\d{0,14})?(?:\.\d*)?(?:[eE][-+]\d+)?"  # as programs write numbers; not 007, 2E3 or a long id
 
 
 def typed_columns(body: Grid, names: list[str], as_text: list[int], decimal: str | None) -> list[pa.Array]:
@@ -64,16 +65,28 @@ def with_plain_amounts(body: Grid, indices: np.ndarray, accounts: bool) -> Grid:
     return replace(body, cells=pc.replace_with_mask(body.cells, chosen, plain(body.cells.filter(chosen))))
 
 
-def lost_spelling(body: Grid, index: int, column: pa.ChunkedArray) -> pa.Array | None:
-    """The cells that a typed column was made from, unless writing the column would give the same."""
+def lost_spelling(body: Grid, index: int, column: pa.ChunkedArray, typed_output: bool) -> pa.Array | None:
+    """The cells that a typed column was made from, or None if its numbers should be written.
+
+    They should where they give the same cells; where the cells have a comma or points between thousands, which
+    would be misread beside the plain numbers of other columns; and, for `typed_output`, where all cells are plain
+    numbers that stay distinct.
+    """
     if column.type not in (pa.int64(), pa.float64()):
         return None
-    cells = _text(body[: len(column)].columns(np.array([index])))
+    cells = body[: len(column)].columns(np.array([index]))
+    large = np.abs(column.to_numpy()) >= 1000
+    if matches(cells, ".*,.*").any() or (large & matches(cells, r"\D*\d{1,3}\.\d{3}\b.*")).any():
+        return None
     if body.separator is None:
-        again = pa.array([None if value is None else workbook_text(value) for value in column.to_pylist()], cells.type)
+        again = pa.array([None if value is None else workbook_text(value) for value in column.to_pylist()], pa.string())
+    elif typed_output and matches(cells, f"{_PLAIN}|{MISSING}").all():
+        distinct = pc.count_distinct(column) == pc.count_distinct(cells.filter(column.is_valid().combine_chunks()))
+        return None if distinct else _text(cells)
     else:
-        again = column.cast(cells.type).combine_chunks()
-    return None if again.equals(cells) else cells
+        again = column.cast(pa.string()).combine_chunks()
+    texts = _text(cells)
+    return None if again.cast(texts.type).equals(texts) else texts
 
 
 def _text(cells: pa.Array) -> pa.Array:

@@ -28,6 +28,8 @@ class Request:
         Whether every column keeps its spelling.
     keep_spelling
         Whether to give `Loaded.spelling`, which holds the file's text in memory.
+    typed_output
+        Whether the spelling is for a format that tells numbers from text, where 1.50 is better as a number.
     check_shape
         Refuses (rows, columns) past a limit; called as soon as the shape is known.
     """
@@ -42,6 +44,7 @@ class Request:
     measured: tuple[str, ...] = ()
     all_text: bool = False
     keep_spelling: bool = False
+    typed_output: bool = False
     check_shape: Callable[[int, int], None] = check_table
 
     def check(self, n_rows: int, n_columns: int) -> None:

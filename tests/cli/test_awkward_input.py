@@ -76,7 +76,6 @@ SPELT = {
     "long": ["12345678901234567890", "9007199254740993", "1.5", "2"],
     "well": ["1e5", "2E3", "7", "8"],
     "customer": ["17850.0", "NA", "-", "13047.0"],
-    "weight": ["-1,5", "2,25", "3", "4"],
     "fat": ["12%", "3.5%", "4%", "0%"],
     "batch": ["1.10"] * 4,
 }
@@ -92,6 +91,23 @@ def test_columns_pass_through_abc_as_they_were_written(cabc, totals):
     cabc("abc data.csv --value COST --format parquet --overwrite")
     numbers = pq.read_table("cabc-results/items.parquet", columns=["cost", "size"])
     assert numbers.to_pydict() == {"cost": [5.5, 3, 1, 1], "size": [2.5, 3, None, -1]}
+
+
+def test_typed_formats_keep_plain_numbers_numeric_and_describe_their_columns(cabc):
+    plain = {"price": ["1.50", "3.0", "NA", "0.25"], "p": ["1e-05", "0.5", "", "2.5E-10"]}
+    texts = {name: SPELT[name] for name in ("code", "long", "well")} | {"version": ["1.10", "1.1", "2", "3"]}
+    save({"item": list("abcd"), "cost": ["5.5", "3", "1", "1"]} | plain | texts)
+    cabc("abc data.csv --value cost --format parquet")
+    items = pq.read_table("cabc-results/items.parquet")
+    numbers = {"price": [1.5, 3, None, 0.25], "p": [1e-5, 0.5, None, 2.5e-10]}
+    assert items.select([*plain, *texts]).to_pydict() == numbers | texts
+    assert items.field("abc_class").metadata
+
+
+def test_a_file_with_decimal_commas_comes_out_in_one_notation(cabc):
+    Path("de.csv").write_text("name;sales;price;count\na;100,5;1,5;1.200\nb;50,25;-2,25;3\nc;10;3,1;4\nd;1;4;5\n")
+    cabc("abc de.csv --value sales")
+    assert [rows("items")[0][name] for name in ("sales", "price", "count")] == ["100.5", "1.5", "1200"]
 
 
 def test_a_workbooks_numbers_and_texts_pass_through_abc_as_such(cabc):

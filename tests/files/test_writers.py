@@ -14,11 +14,11 @@ FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "{=A1}", "http://example.
 
 
 def test_no_csv_cell_runs_as_a_formula(tmp_path):
-    texts = [*FORMULAS[:5], "-1.5", "-1,5", "-", "ER+", None]
+    texts = [*FORMULAS[:5], "-1.5", "-", "ER+", None]
     table = pa.table({"=name": pa.array(texts).dictionary_encode(), "n": [-1.5] * len(texts)})
     write_tables({"t": table}, tmp_path, "csv")
     names, numbers = zip(*csv.reader((tmp_path / "t.csv").read_text().splitlines()), strict=True)
-    assert names == ("'=name", *(f"'{text}" for text in FORMULAS[:5]), "-1.5", "-1,5", "-", "ER+", "")
+    assert names == ("'=name", *(f"'{text}" for text in FORMULAS[:5]), "-1.5", "-", "ER+", "")
     assert set(numbers[1:]) == {"-1.5"}
 
 
