@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cabc_backend.dataset.layout import Joined, join_samples, samples_in_rows
-from cabc_backend.dataset.names import distinct, find_column, is_id_name
+from cabc_backend.dataset.names import distinct, find_column, is_id_name, is_row_number_name
 from cabc_backend.errors import InputError
 from cabc_backend.files import omics
 from cabc_backend.files.content import reading
@@ -94,13 +94,13 @@ def _turned(loaded: Loaded, id_column: str | None) -> pa.Table:
 
 
 def _check_names_come_first(table: pa.Table) -> None:
-    """Numbers can name features, but not when they look like a sample's and the names stand last."""
+    """Numbers can name features, but not when they look like a sample's and names or a pandas index stand last."""
     if table.num_columns < 2 or is_id_name(table.field(0).name):
         return
     ends = (table.field(0).name, table.field(-1).name)
     tops = (pa.array(map(str, table[name].slice(0, 100).to_pylist()), pa.string()) for name in ends)
     first, last = (matches(top, f"{NUMBER}|{MISSING}") for top in tops)
-    if first.all() and 2 * last.sum() < len(last):
+    if first.all() and (2 * last.sum() < len(last) or is_row_number_name(ends[1])):
         raise InputError(f"The features could be named by {ends[0]!r} or by {ends[1]!r}; choose one with --id-column.")
 
 

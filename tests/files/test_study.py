@@ -148,3 +148,11 @@ def test_published_gene_sets():
 def test_a_first_column_of_rising_whole_numbers_names_the_rows(saved, step, row_ids):
     text = "X,class,g\n" + "".join(f"{row * step % 50},{'ab'[row // 6]},{row}.5\n" for row in range(12))
     assert read_study(saved(text), Request()).row_ids == row_ids
+
+
+def test_an_unnamed_index_of_numbers_does_not_make_a_sample_the_feature_names(saved):
+    path = saved(pd.DataFrame({"S1": [0.1, 0.2, 0.3], "S2": [4, 5, 6]}, [7157, 672, 1956]).to_parquet())
+    with pytest.raises(InputError, match="named by 'S1' or by '__index_level_0__'"):
+        read_study(path, Request(features_in_rows=True))
+    table = read_study(path, Request(features_in_rows=True, id_column="__index_level_0__")).table
+    assert (table.column_names, table["sample"].to_pylist()) == (["sample", "7157", "672", "1956"], ["S1", "S2"])
