@@ -88,7 +88,7 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
     apart: list[str] = []
     groups, group_names = np.zeros(len(values), dtype=np.int64), None
     if settings.group is not None:
-        groups, firsts, _, merged, apart = read_keys(table, settings.group)
+        groups, firsts, _, merged, apart = read_keys(table, settings.group, is_total)
         group_names = table[settings.group].take(firsts)
     if settings.item is None:
         columns = table.select(row_ids_first(table.schema, row_ids)).columns
@@ -106,7 +106,7 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
             apart,
         )
 
-    names, _, unnamed, merged_items, apart_items = read_keys(table, settings.item, np.where(is_total, -1, groups))
+    names, _, unnamed, merged_items, apart_items = read_keys(table, settings.item, is_total)
     unnamed &= ~is_total
     items, firsts = _numbered(pa.array(2 * (groups * len(values) + names) + is_total))
     known = np.where(missing, 0, values)
@@ -182,8 +182,8 @@ def _numbers(table: pa.Table, name: str) -> np.ndarray:
     return values
 
 
-def read_keys(table: pa.Table, name: str, groups: np.ndarray | None = None) -> Keys:
-    """A column of groups or, given each row's group (-1 for a total), of items."""
+def read_keys(table: pa.Table, name: str, is_total: np.ndarray) -> Keys:
+    """A column of items or groups."""
     keys = table[name].combine_chunks()
     if isinstance(keys, pa.ExtensionArray):
         keys = keys.storage
@@ -196,33 +196,25 @@ def read_keys(table: pa.Table, name: str, groups: np.ndarray | None = None) -> K
     merged: list[str] = []
     apart: list[str] = []
     if kind_of(keys.type) == TEXT:
-        keys, merged, apart = _names(keys, groups)
+        keys, merged, apart = _names(keys, is_total)
     return Keys(*_numbered(keys), keys.is_null().to_numpy(zero_copy_only=False), merged, apart)
 
 
-def _names(cells: pa.Array, groups: np.ndarray | None) -> tuple[pa.Array, list[str], list[str]]:
+def _names(cells: pa.Array, is_total: np.ndarray) -> tuple[pa.Array, list[str], list[str]]:
     """Texts as numbers, with the spellings that were merged and those that were kept apart.
 
-    In invoice lines, 15056bl is a slip for 15056BL. But case has a meaning where it is all that varies (AA, Aa,
-    aa), and in a list that names each item once (the fly's genes Dl and dl).
+    As in a spreadsheet's sums, case and stray spaces make no difference, unless case is all that varies (AA, Aa, aa).
     """
     cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
     spelt = pc.if_else(pc.equal(cells, ""), None, cells).dictionary_encode()
     tidy = pc.binary_join(pc.utf8_split_whitespace(spelt.dictionary), pa.scalar(" ", cells.type))
     numbers, firsts = _numbered(pc.utf8_lower(tidy))
     alike = merged = firsts[numbers] != np.arange(len(numbers))
-    if alike.any() and (len(firsts) == 1 or (groups is not None and _each_once(spelt.indices, groups))):
+    if alike.any() and pc.count_distinct(pa.array(numbers).take(spelt.indices.filter(~is_total))).as_py() == 1:
         numbers, firsts = _numbered(tidy)
         merged = firsts[numbers] != np.arange(len(numbers))
     keys, names = pa.array(numbers).take(spelt.indices), spelt.dictionary
     return keys, names.filter(merged).to_pylist(), names.filter(alike & ~merged).to_pylist()
-
-
-def _each_once(codes: pa.Array, groups: np.ndarray) -> bool:
-    """Whether no name stands twice in a group."""
-    names = codes.fill_null(-1).to_numpy()
-    pairs = (groups * len(groups) + names)[(names >= 0) & (groups >= 0)]
-    return pc.count_distinct(pairs).as_py() == len(pairs)
 
 
 def _numbered(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:

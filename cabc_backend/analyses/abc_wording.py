@@ -84,7 +84,7 @@ def warnings(items: Items, summary: dict[str, Any], output: pa.Schema, settings:
         )
     if items.apart:
         found.append(
-            "Names that differ only in case stay apart, since no item repeats or case is all that varies. "
+            "Names that differ only in case stay apart, since case is all that varies. "
             f"This concerns {listed(items.apart, 10)}; spell alike any that are the same."
         )
     added = item_columns(settings)

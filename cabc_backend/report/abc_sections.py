@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cabc_backend.abc_schemas import LIMIT_COLUMNS, item_columns
 from cabc_backend.analyses.abc_input import read_keys, read_values, value_name
@@ -39,7 +40,8 @@ def abc_sections(result: Result) -> list[Section]:
         sections = [Section("Groups", charts=[groups_chart(names, counts, len(firsts))])]
         title = f"The largest group: {short(names[0], 80)}"
         levels = limits[firsts[largest[0]] : np.append(firsts, limits.num_rows)[largest[0] + 1]]
-        takes_part = takes_part & _in_group(items, settings.group, shown["group"][:1])
+        is_total = pc.equal(computed["flag"], "total").fill_null(False).to_numpy()
+        takes_part = takes_part & _in_group(items, settings.group, shown["group"][:1], is_total)
 
     values = computed["abc_value"].to_numpy() if settings.item else read_values(items, settings)
     rows = np.flatnonzero(takes_part)
@@ -85,10 +87,10 @@ def _own_columns(table: pa.Table, fields: list[pa.Field]) -> pa.Table:
     return pa.table(table.columns[-len(fields) :], [field.name for field in fields])
 
 
-def _in_group(items: pa.Table, column: str, name: pa.ChunkedArray) -> np.ndarray:
+def _in_group(items: pa.Table, column: str, name: pa.ChunkedArray, is_total: np.ndarray) -> np.ndarray:
     """Which items belong to the group with this name, however they spell it."""
     names = pa.chunked_array([*name.chunks, *items[column].chunks])
-    return read_keys(pa.table({column: names}), column).numbers[1:] == 0
+    return read_keys(pa.table({column: names}), column, np.append(False, is_total)).numbers[1:] == 0
 
 
 def _facts(result: Result) -> list[tuple[str, str, str]]:

@@ -222,25 +222,20 @@ def test_many_groups_can_be_cancelled_midway():
 
 
 def test_names_that_differ_in_case_or_spaces_are_one_and_na_is_a_name():
-    names = ["NA", "15056BL", "15056bl", "a  b", "A b", "15056BL"]
-    table = {"g": ["NA", "EU", "eu", "EU", "EU", "EU"], "i": names, "v": [1, 2, 3, 4, 5, 1]}
+    table = {"g": ["NA", "EU", "eu", "EU", "EU"], "i": ["NA", "15056BL", "15056bl", "a  b", "A b"], "v": range(1, 6)}
     result = run(table, item="i", group="g")
     assert result.tables["items"].select(["g", "i", "abc_value"]).to_pydict() == {
         "g": ["NA", "EU", "EU"],
         "i": ["NA", "a  b", "15056BL"],
-        "abc_value": [1, 9, 6],
+        "abc_value": [1, 9, 5],
     }
     assert "'eu', '15056bl' and 'A b'" in result.warnings[0]
 
 
-def test_a_list_that_names_each_item_once_keeps_names_apart_that_differ_in_case():
-    table = {"g": ["wing"] * 5 + ["eye"] * 2, "i": ["Dl", "dl", "N", None, None, "dl", "N"], "v": [9, 7, 1, 2, 3, 5, 4]}
-    result = run(table, item="i", group="g")
-    assert result.tables["items"].select(["i", "abc_value"]).to_pydict() == {
-        "i": ["Dl", "dl", "N", None, "dl", "N"],
-        "abc_value": [9, 7, 1, 5, 5, 4],
-    }
-    assert "stay apart" in result.warnings[-1] and "concerns 'dl';" in result.warnings[-1]
+def test_a_total_does_not_merge_items_that_differ_in_nothing_but_case():
+    result = run({"i": ["AA", "Aa", "aa", "AA", "Total"], "v": [50, 30, 5, 40, 125]}, item="i")
+    assert result.tables["items"]["abc_value"].to_pylist()[:3] == [90, 30, 5]
+    assert any("stay apart" in warning and "'Aa'" in warning for warning in result.warnings)
 
 
 def test_groups_that_differ_in_nothing_but_case_stay_apart():

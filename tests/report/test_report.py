@@ -189,6 +189,13 @@ def test_groups_are_drawn_from_their_own_items():
         assert listed[1:4] == [["z", "90"], ["x", "10"], []]
 
 
+def test_the_plotted_group_is_not_merged_with_those_that_differ_in_case_alone():
+    table = {"g": ["AA", "AA", "aa", "aa", "Total"], "i": ["w", "x", "y", "z", None], "v": [60, 20, 30, 1, 111]}
+    listed = [row[1:3] for row in rows(render(abc(table, group="g")).html)]
+    assert [value for _, value in listed[1:3]] == ["60", "20"]
+    assert not listed[3]
+
+
 @pytest.mark.parametrize(
     ("table", "given"),
     [
