@@ -12,7 +12,8 @@ from cabc_backend.schemas import ROW_ID
 
 _CLASS_WORDS = ["class", "label", "target", "diagnosis", "outcome", "group", "condition", "phenotype"]
 _CLASS_WORDS += ["disease", "status", "response", "type", "y"]
-_CLASS_ENDING = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{'|'.join(_CLASS_WORDS[:-1])})\s*$")
+_NOT_MEASURED = [word for word in _CLASS_WORDS if word not in ("response", "y")]
+_CLASS_ENDING = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{'|'.join(_NOT_MEASURED)})\s*$")
 
 _ENTITY = "sample|subject|subj|patient|participant|person|individual|donor|animal|mouse|specimen|record"
 _ENTITY += "|patienten|proband|probanden"
@@ -93,7 +94,7 @@ def guess_target(names: Sequence[str], fractional: Sequence[str] = ()) -> str | 
     """Among columns of a plausible type, the likeliest class column: by name, else the last that is no id.
 
     The `fractional` columns are mostly measurements, so one counts only if its name ends as a class's does:
-    "disease status", but not "response time".
+    "disease status", but not "group size".
     """
     plausible = [name for name in names if not is_id_name(name)]
     last = plausible or [name for name in fractional if folded(name) == "y"]  # it may also be a coordinate

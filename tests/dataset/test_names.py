@@ -46,6 +46,7 @@ def test_guess_target(names, guess):
         (["sample_type"], ["g1", "Class"], "Class"),
         (["sex"], ["DiseaseStatus", "g1"], "DiseaseStatus"),
         (["species"], ["response time", "haplotype", "x", "y"], "species"),
+        (["cancer"], ["dose_response", "response"], "cancer"),
         (["id"], ["x", "y"], "y"),
         ([], ["g1", "group size"], None),
     ],
