@@ -170,7 +170,7 @@ class RecursiveCABCSelector(_Selector, _CABCParameters):
     estimator : scikit-learn classifier, optional
         Takes the place of the forests: its permutation importance is used, and it judges the levels.
     importance : callable, optional
-        ``importance(X, y)`` gives a number per column of X, in place of permutation importance. X holds one
+        ``importance(X, y)`` gives a number per column of X, in place of the built-in measure. X holds one
         level's features, shifted, scaled and with no gaps; y holds class codes from 0.
     scheduler : str, optional
         The address of a Dask scheduler to run on.

@@ -247,7 +247,7 @@ class ClusterScorerMethod(StepSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class CABCMethod(MethodSettings):
-    """Recursive computed ABC analysis of permutation importances."""
+    """Recursive computed ABC analysis of feature importances."""
 
     n_features_to_select: int | None = _panel_size("the first level at which a stopping rule holds")
     repetitions: int = _repetitions(20, "How often the cross-validation behind each importance is repeated.")

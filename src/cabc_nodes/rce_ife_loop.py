@@ -24,8 +24,8 @@ class RCEIFELoop(Selector, controls=[*controls(RCEIFESettings), GROUP_CONTROLS])
     features, scores each cluster by how well it classifies, keeps the best clusters and drops their least
     important members. It does so again with ever fewer clusters. The whole descent is repeated on many
     splits of the samples, and the features are ranked by how long they survived. Under the recommended
-    protocol, and unless you give groups, the best 150 are then put in a new order by their permutation
-    importance and by what each adds to the others. The panel is the top of the ranking.
+    protocol, and unless you give groups, the best 150 are then put in a new order by what each adds
+    to the others and by their permutation importance. The panel is the top of the ranking.
 
     Choose it for thousands of correlated numeric features, such as gene expression, methylation or species
     abundance. For text features, or for the smallest panel that a statistical rule supports, choose

@@ -20,8 +20,8 @@ KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "rand
 class RecursiveCABCSelector(Selector, controls=controls(CABCSettings)):
     """Selects the important few features by repeated ABC analysis of their importances.
 
-    The node measures each feature's importance: by permutation in cross-validated random forests and, by
-    default, also by what it adds to the others. It keeps set A of a computed ABC analysis, the few that hold
+    The node measures each feature's importance: by what it adds to the others (under the recommended
+    protocol) and by permutation in random forests. It keeps set A of a computed ABC analysis, the few that hold
     most of the importance, and starts again with those (Lötsch and Ultsch, 2023). It stops before accuracy
     falls, when the importances no longer differ from uniform ones, or when the set is small enough or no
     longer shrinks.
