@@ -86,8 +86,9 @@ class Performance:
     def estimate(self, model: int, metric: str, label: int | None = None, luck: float = 1.0) -> Estimate:
         """AUC, balanced accuracy or accuracy with its interval, whose upper limit has `luck` times the variance."""
         value = self.mean(model, metric, label)
-        low, _ = self._interval(value, metric, label, self._inflation)
-        _, high = self._interval(value, metric, label, self._inflation * luck)
+        low, high = self._interval(value, metric, label, self._inflation)
+        if luck != 1:
+            _, high = self._interval(value, metric, label, self._inflation * luck)
         return Estimate(value, low, high)
 
     def _interval(self, value: float, metric: str, label: int | None, inflation: float) -> tuple[float, float]:
