@@ -75,18 +75,21 @@ def lost_spelling(body: Grid, index: int, column: pa.ChunkedArray, typed_output:
     if column.type not in (pa.int64(), pa.float64()):
         return None
     cells = body[: len(column)].columns(np.array([index]))
+    texts = _text(cells)
+    from_workbook = body.separator is None
+    if from_workbook:
+        again = pa.array([None if value is None else workbook_text(value) for value in column.to_pylist()], texts.type)
+    else:
+        again = column.cast(texts.type).combine_chunks()
+    if again.equals(texts):
+        return None
     large = np.abs(column.to_numpy()) >= 1000
     if matches(cells, ".*,.*").any() or (large & matches(cells, r"\D*\d{1,3}\.\d{3}\b.*")).any():
         return None
-    if body.separator is None:
-        again = pa.array([None if value is None else workbook_text(value) for value in column.to_pylist()], pa.string())
-    elif typed_output and matches(cells, f"{_PLAIN}|{MISSING}").all():
+    if typed_output and not from_workbook and matches(cells, f"{_PLAIN}|{MISSING}").all():
         distinct = pc.count_distinct(column) == pc.count_distinct(cells.filter(column.is_valid().combine_chunks()))
-        return None if distinct else _text(cells)
-    else:
-        again = column.cast(pa.string()).combine_chunks()
-    texts = _text(cells)
-    return None if again.cast(texts.type).equals(texts) else texts
+        return None if distinct else texts
+    return texts
 
 
 def _text(cells: pa.Array) -> pa.Array:
