@@ -18,7 +18,7 @@ from benchmarks.data import Data, shifted
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
 from cabc_backend.analyses.rce_ife import run_rce_ife
-from cabc_backend.results import Result
+from cabc_backend.results.result import Result
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 
 # Fewer repetitions and clusters than the defaults, so that hundreds of tables take minutes.

@@ -27,11 +27,11 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.data import Data, load
 from benchmarks.rivals import LONGEST, RIVALS, Ranked, run_rival
 from cabc_backend import RCEIFESelector, RecursiveCABCSelector
-from cabc_backend.forest.batches import ForestOptions, forest_votes
-from cabc_backend.forest.jobs import Ragged, Splits
-from cabc_backend.forest.matrix import build_matrix
-from cabc_backend.methods.aggregation import stability
-from cabc_backend.parallel import pause
+from cabc_backend.engine.batches import ForestOptions, forest_votes
+from cabc_backend.engine.jobs import Ragged, Splits
+from cabc_backend.engine.slots import build_matrix
+from cabc_backend.runtime.parallel import pause
+from cabc_backend.selection.aggregation import stability
 
 _FAMILIES = ("blocks", "interactions", "imbalance", "mixed")
 SETS = {  # docs/panels.md says what part each had in choosing the defaults

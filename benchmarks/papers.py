@@ -6,7 +6,7 @@ import pandas as pd
 from benchmarks.data import Data, real
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.rce_ife import run_rce_ife
-from cabc_backend.errors import InputError
+from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
 
 VARIANTS = {"RCE-IFE": {}, "RCE-IFE-SVM": {"learner": "svm"}, "SVM-RCE": {"learner": "svm", "drop_fraction": 0.0}}

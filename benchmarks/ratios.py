@@ -18,10 +18,10 @@ from benchmarks import plain
 from benchmarks.data import SHAPES, Data, real, shaped, shifted
 from cabc_backend import RCEIFESelector, RecursiveCABCSelector, score_clusters
 from cabc_backend.analyses.rce_ife import run_rce_ife
-from cabc_backend.forest.batches import ForestOptions, forest_permutation_importance, forest_votes
-from cabc_backend.forest.jobs import Ragged, Splits
-from cabc_backend.forest.matrix import build_matrix
-from cabc_backend.parallel import pause, thread_count
+from cabc_backend.engine.batches import ForestOptions, forest_permutation_importance, forest_votes
+from cabc_backend.engine.jobs import Ragged, Splits
+from cabc_backend.engine.slots import build_matrix
+from cabc_backend.runtime.parallel import pause, thread_count
 from cabc_backend.settings.analyses import RCEIFESettings
 
 

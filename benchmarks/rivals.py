@@ -14,10 +14,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
-from cabc_backend.forest.batches import ForestOptions, impurity_importance
-from cabc_backend.forest.jobs import Ragged, Splits
-from cabc_backend.forest.matrix import build_matrix
-from cabc_backend.parallel import pause
+from cabc_backend.engine.batches import ForestOptions, impurity_importance
+from cabc_backend.engine.jobs import Ragged, Splits
+from cabc_backend.engine.slots import build_matrix
+from cabc_backend.runtime.parallel import pause
 
 Ranked = tuple[np.ndarray, int | None]
 LONGEST = 20

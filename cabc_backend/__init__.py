@@ -9,11 +9,11 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "InputError": "errors",
-    "RCEIFESelector": "selectors",
-    "RecursiveCABCSelector": "selectors",
-    "abc_analysis": "methods.abc",
-    "score_clusters": "selectors",
+    "InputError": "runtime.errors",
+    "RCEIFESelector": "estimators",
+    "RecursiveCABCSelector": "estimators",
+    "abc_analysis": "abc.sets",
+    "score_clusters": "estimators",
 }
 __all__ = list(_HOMES)
 

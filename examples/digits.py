@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
-from cabc_backend.methods.abc import recursive_abc
+from cabc_backend.abc.sets import recursive_abc
 
 
 def main(picture: Path) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.methods.samples import Samples
+from cabc_backend.outcomes.samples import Samples
 
 
 def planted(n_rows=60, n_features=40, n_markers=4, shift=1.5, n_classes=2, seed=0):

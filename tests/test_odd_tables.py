@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cabc_backend import schemas
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
 from cabc_backend.analyses.rce_ife import run_rce_ife
-from cabc_backend.errors import InputError
+from cabc_backend.results import schemas
+from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

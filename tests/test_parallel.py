@@ -8,12 +8,13 @@ import pytest
 from click.testing import CliRunner
 from pyarrow import csv
 
-from cabc_backend import RCEIFESelector, dask_cluster, parallel
+from cabc_backend import RCEIFESelector
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.cli.commands import cabc as command
-from cabc_backend.errors import Cancelled, InputError
-from cabc_backend.parallel import Task, running
+from cabc_backend.runtime import dask_cluster, parallel
+from cabc_backend.runtime.errors import Cancelled, InputError
+from cabc_backend.runtime.parallel import Task, running
 from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
 from tests.synthetic import planted, table_of
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.abc_schemas import LIMIT_COLUMNS, item_columns, output_schemas, resolve_columns
-from cabc_backend.analyses.abc_input import Items, read_items
-from cabc_backend.analyses.abc_wording import method, verdict, warnings
-from cabc_backend.errors import Cancelled, InputError
-from cabc_backend.limits import check_items, check_memory
-from cabc_backend.methods.abc import MISSING, Level, abc_analysis, recursive_abc
-from cabc_backend.progress import Progress, Status, no_progress
-from cabc_backend.results import Result
+from cabc_backend.abc.items import Items, read_items
+from cabc_backend.abc.schemas import LIMIT_COLUMNS, item_columns, output_schemas, resolve_columns
+from cabc_backend.abc.sets import MISSING, Level, abc_analysis, recursive_abc
+from cabc_backend.abc.wording import method, verdict, warnings
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.errors import Cancelled, InputError
+from cabc_backend.runtime.limits import check_items, check_memory
+from cabc_backend.runtime.progress import Progress, Status, no_progress
 from cabc_backend.settings.abc import ABCSettings
 
 _FLAGS = ["total", "missing item", "missing value", "minimum", "zero", "negative", None]

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.analyses.columns import table_of, table_of_rows
-from cabc_backend.analyses.headline import with_interval
+from cabc_backend.abc.sets import abc_analysis
 from cabc_backend.analyses.selection_run import (
     CLOSING_SHARE,
     Particulars,
@@ -15,16 +14,17 @@ from cabc_backend.analyses.selection_run import (
     Understood,
     selection_run,
 )
-from cabc_backend.dataset.names import counted
-from cabc_backend.methods.abc import abc_analysis
-from cabc_backend.methods.cabc import CABCChoice, RecursiveCABC
-from cabc_backend.methods.contribution import FINE_FEATURES
-from cabc_backend.methods.level_performance import measure_levels
-from cabc_backend.methods.procedure import panel_of
-from cabc_backend.progress import Progress, no_progress
-from cabc_backend.results import Result
-from cabc_backend.schemas import CABC
+from cabc_backend.results.columns import table_of, table_of_rows
+from cabc_backend.results.headline import with_interval
+from cabc_backend.results.result import Result
+from cabc_backend.results.schemas import CABC
+from cabc_backend.runtime.progress import Progress, no_progress
+from cabc_backend.selection.cabc import CABCChoice, RecursiveCABC
+from cabc_backend.selection.contribution import FINE_FEATURES
+from cabc_backend.selection.procedure import panel_of
 from cabc_backend.settings.analyses import CABCSettings
+from cabc_backend.tables.names import counted
+from cabc_backend.validation.levels import measure_levels
 
 
 def run_cabc(

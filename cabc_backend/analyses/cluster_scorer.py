@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.analyses.cluster_tables import describe_step, metric_columns, performance_tables
-from cabc_backend.analyses.columns import table_of
 from cabc_backend.analyses.selection_run import Particulars, Understood, selection_run
-from cabc_backend.dataset.groups import Groups, match_groups
-from cabc_backend.methods.group_modelling import ClusterScorer, ScorerChoice
-from cabc_backend.methods.intervals import SINGLE_STEP
-from cabc_backend.progress import Progress, no_progress
-from cabc_backend.results import Result
-from cabc_backend.schemas import CLUSTER_SCORER
+from cabc_backend.outcomes.intervals import SINGLE_STEP
+from cabc_backend.results.columns import table_of
+from cabc_backend.results.result import Result
+from cabc_backend.results.schemas import CLUSTER_SCORER
+from cabc_backend.runtime.progress import Progress, no_progress
+from cabc_backend.selection.cluster_scorer import ClusterScorer, ScorerChoice
 from cabc_backend.settings.analyses import ClusterScorerSettings
+from cabc_backend.tables.feature_sets import Groups, match_groups
 
 
 def run_cluster_scorer(

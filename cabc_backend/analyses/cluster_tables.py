@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.analyses.columns import table_of
-from cabc_backend.methods.cluster_scoring import Recipe, Tested
-from cabc_backend.methods.metrics import defined_mean, defined_sd
-from cabc_backend.schemas import METRICS
+from cabc_backend.outcomes.class_metrics import defined_mean, defined_sd
+from cabc_backend.outcomes.metric_names import METRICS
+from cabc_backend.results.columns import table_of
+from cabc_backend.selection.step import Recipe, Tested
 
 _CONFUSION = ("true_positives", "false_positives", "true_negatives", "false_negatives")
 

@@ -6,13 +6,13 @@ import pyarrow as pa
 
 from cabc_backend.analyses.cluster_tables import describe_step, performance_tables
 from cabc_backend.analyses.selection_run import CLOSING_SHARE, Particulars, Understood, selection_run
-from cabc_backend.dataset.groups import match_groups
-from cabc_backend.dataset.names import counted
-from cabc_backend.methods.rce_ife import RCEIFE, SHORTLIST
-from cabc_backend.progress import Progress, no_progress
-from cabc_backend.results import Result
-from cabc_backend.schemas import RCE_IFE
+from cabc_backend.results.result import Result
+from cabc_backend.results.schemas import RCE_IFE
+from cabc_backend.runtime.progress import Progress, no_progress
+from cabc_backend.selection.rce_ife import RCEIFE, SHORTLIST
 from cabc_backend.settings.analyses import RCEIFESettings
+from cabc_backend.tables.feature_sets import match_groups
+from cabc_backend.tables.names import counted
 
 
 def run_rce_ife(

@@ -8,21 +8,21 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.analyses import headline
-from cabc_backend.analyses.columns import plain, table_of
-from cabc_backend.dataset.model import Dataset
-from cabc_backend.dataset.table import read_dataset
-from cabc_backend.errors import Cancelled
-from cabc_backend.limits import affordable_threads
-from cabc_backend.methods.aggregation import selection_frequency, stability
-from cabc_backend.methods.effects import effects, substitutes
-from cabc_backend.methods.procedure import Choice, Procedure, panel_of, select
-from cabc_backend.methods.samples import Samples
-from cabc_backend.methods.validation import Validation, check_sites, outer_pairs, validate
-from cabc_backend.parallel import Runner, Task, running, thread_count
-from cabc_backend.progress import Progress, Status
-from cabc_backend.results import Result
-from cabc_backend.selection import Selection, reduce_table
+from cabc_backend.outcomes.samples import Samples
+from cabc_backend.results import headline
+from cabc_backend.results.columns import plain, table_of
+from cabc_backend.results.port import Selection, reduce_table
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.errors import Cancelled
+from cabc_backend.runtime.limits import affordable_threads
+from cabc_backend.runtime.parallel import Runner, Task, running, thread_count
+from cabc_backend.runtime.progress import Progress, Status
+from cabc_backend.selection.aggregation import selection_frequency, stability
+from cabc_backend.selection.procedure import Choice, Procedure, panel_of, select
+from cabc_backend.tables.dataset import Dataset
+from cabc_backend.tables.table import read_dataset
+from cabc_backend.validation.nested import Validation, check_sites, outer_pairs, validate
+from cabc_backend.validation.substitutes import effects, substitutes
 
 ChoiceT = TypeVar("ChoiceT", bound=Choice)
 Understood = Callable[[str], None] | None

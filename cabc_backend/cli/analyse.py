@@ -12,19 +12,19 @@ import pyarrow.compute as pc
 
 from cabc_backend.cli.job import ANALYSES, Job, StudyFileSettings
 from cabc_backend.cli.terminal import ProgressBar
-from cabc_backend.dataset.labels import read_labels
-from cabc_backend.dataset.names import NameIndex, counted, find_column, guess_target, listed
-from cabc_backend.errors import InputError
 from cabc_backend.files.feature_sets import read_feature_sets
 from cabc_backend.files.model import Request, Spelling
 from cabc_backend.files.study import Study, read_study
 from cabc_backend.files.tables import find_row_ids, read_table
 from cabc_backend.files.writers import check_sheet, check_workbook
-from cabc_backend.limits import check_items
-from cabc_backend.progress import Status
-from cabc_backend.results import Result
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import check_items
+from cabc_backend.runtime.progress import Status
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import SelectionSettings
+from cabc_backend.tables.labels import read_labels
+from cabc_backend.tables.names import NameIndex, counted, find_column, guess_target, listed
 
 
 def analyse(job: Job, path: Path, bar: ProgressBar, scheduler: str | None) -> Result:

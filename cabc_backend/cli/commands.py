@@ -11,7 +11,7 @@ from cabc_backend.cli.job import ANALYSES, FILES, Job, file_settings_of
 from cabc_backend.cli.options import Command, Option, options_of
 from cabc_backend.cli.register import register
 from cabc_backend.cli.terminal import printable
-from cabc_backend.errors import InputError
+from cabc_backend.runtime.errors import InputError
 
 _PATH = click.Path(path_type=Path, readable=False)  # the readers say what is wrong with a path
 

@@ -9,9 +9,9 @@ from sklearn.datasets import load_breast_cancer
 from cabc_backend.cli.job import Job, StudyFileSettings
 from cabc_backend.cli.runs import run_job
 from cabc_backend.cli.terminal import say
-from cabc_backend.errors import InputError
 from cabc_backend.files.output import OutputFolder
 from cabc_backend.files.writers import write_csv
+from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import RCEIFESettings
 
 # A schedule for 30 features, and few repetitions for a short wait.

@@ -6,10 +6,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from cabc_backend.cli.job import ANALYSES, Job, file_settings_of
-from cabc_backend.errors import InputError
 from cabc_backend.files.content import fingerprint, read_text, reading
 from cabc_backend.files.output import RECORD
-from cabc_backend.versions import versions
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.versions import versions
 
 
 def write_record(

@@ -10,18 +10,18 @@ from typing import Any
 import click
 import pyarrow as pa
 
-from cabc_backend import schemas
 from cabc_backend.cli.analyse import analyse
 from cabc_backend.cli.job import Job
 from cabc_backend.cli.options import without_effect
 from cabc_backend.cli.record import write_record
 from cabc_backend.cli.terminal import ProgressBar, say, say_outcome
-from cabc_backend.dataset.names import distinct, listed
-from cabc_backend.errors import InputError
 from cabc_backend.files.content import fingerprint
 from cabc_backend.files.output import RECORD, OutputFolder, files_in
 from cabc_backend.files.writers import check_workbook, table_files, write_tables
-from cabc_backend.results import Result
+from cabc_backend.results import schemas
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.names import distinct, listed
 
 _REPORT, _FIGURES, _SUMMARY = "report.html", "figures", "summary"
 _STEMS = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cabc_backend.progress import Status
+from cabc_backend.runtime.progress import Status
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _MOST_SHOWN = 50

@@ -11,11 +11,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cabc_backend.dataset.names import distinct, is_row_number_name
-from cabc_backend.errors import InputError
 from cabc_backend.files.content import is_gzipped, read_bytes
 from cabc_backend.files.model import Loaded, Request
-from cabc_backend.limits import check_memory
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import check_memory
+from cabc_backend.tables.names import distinct, is_row_number_name
 
 _NO_LIMIT = 2**31 - 1  # Thrift's default limits refuse the footer of a very wide file
 _COLUMNS_AT_ONCE = 500

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.dataset.names import NameIndex, distinct, is_id_name
-from cabc_backend.errors import InputError
 from cabc_backend.files.columns import lost_spelling, typed_columns, with_plain_amounts
 from cabc_backend.files.grid import Grid
 from cabc_backend.files.header import split_header
 from cabc_backend.files.model import Loaded, Request, Spelling, no_spelling
 from cabc_backend.files.numbers import INTEGER, MISSING, NUMBER, matches
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.names import NameIndex, distinct, is_id_name
 
 _TOTAL = r"(?i:(grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale):?"
 _MOST_LABEL_ROWS = 50

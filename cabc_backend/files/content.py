@@ -11,8 +11,8 @@ from pathlib import Path
 
 import charset_normalizer
 
-from cabc_backend.errors import InputError
-from cabc_backend.limits import check_memory
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import check_memory
 
 _BYTES_PER_CHARACTER = 8  # while a text, its cells and their numbers are all in memory
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from cabc_backend.dataset.groups import group_pairs
-from cabc_backend.dataset.names import is_id_name
-from cabc_backend.errors import InputError
 from cabc_backend.files.cells import table_of_grid
 from cabc_backend.files.content import reading
 from cabc_backend.files.grid import grid_of_text
 from cabc_backend.files.model import Loaded, Request
 from cabc_backend.files.tables import table_or_text
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.feature_sets import group_pairs
+from cabc_backend.tables.names import is_id_name
 
 
 def read_feature_sets(path: Path, names: list[str]) -> pa.Table:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from cabc_backend.dataset.names import counted
-from cabc_backend.errors import InputError
 from cabc_backend.files.grid import Grid
 from cabc_backend.files.numbers import MISSING, NUMBER, matches
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.names import counted
 
 _SEARCHED = 30  # rows, after the opening comments
 _SAMPLED = 2000  # cells of a row, which show whether it holds words or numbers

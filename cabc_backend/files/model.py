@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from cabc_backend.limits import check_table
+from cabc_backend.runtime.limits import check_table
 
 Spelling = Callable[[str], pa.Array | None]
 

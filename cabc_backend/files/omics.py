@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.dataset.names import NameIndex, counted, distinct, listed
-from cabc_backend.errors import InputError
 from cabc_backend.files.cells import table_of_rows
 from cabc_backend.files.grid import grid_of_text
 from cabc_backend.files.header import split_header
 from cabc_backend.files.model import Loaded, Request
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.names import NameIndex, counted, distinct, listed
 
 GCT = re.compile(r'"?#1\.[23]"?\s')
 SERIES_MATRIX = re.compile(r'"?!(Series|Sample)_')

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from cabc_backend.errors import InputError
+from cabc_backend.runtime.errors import InputError
 
 RECORD = "run.json"
 

@@ -6,8 +6,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.dataset.names import find_column, is_id_name, is_row_number_name
-from cabc_backend.errors import InputError
 from cabc_backend.files import omics
 from cabc_backend.files.arrow import read_arrow, read_parquet
 from cabc_backend.files.cells import table_of_grid
@@ -15,6 +13,8 @@ from cabc_backend.files.content import read_bytes, read_text, reading
 from cabc_backend.files.grid import grid_of_text
 from cabc_backend.files.model import Loaded, Request
 from cabc_backend.files.workbook import read_workbook
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.names import find_column, is_id_name, is_row_number_name
 
 _PARQUET, _ARROW = (b"PAR1",), (b"ARROW1", b"\xff\xff\xff\xff")
 _SHORTEST_RISE = 10  # fewer values can rise by chance

@@ -9,12 +9,12 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from cabc_backend.dataset.names import NameIndex, listed
-from cabc_backend.errors import InputError
 from cabc_backend.files.cells import table_of_grid
 from cabc_backend.files.grid import grid_of_rows
 from cabc_backend.files.model import Loaded, Request
 from cabc_backend.files.numbers import workbook_text
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.names import NameIndex, listed
 
 
 def read_workbook(content: bytes, request: Request) -> Loaded:

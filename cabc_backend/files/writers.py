@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from cabc_backend.errors import InputError
 from cabc_backend.files.formulas import guard
+from cabc_backend.runtime.errors import InputError
 
 _WORKBOOK_STEM = "results"
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's, below a header

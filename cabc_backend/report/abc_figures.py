@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
-from cabc_backend.methods.abc_curve import Curve
+from cabc_backend.abc.curve import Curve
 from cabc_backend.report import canvas
 from cabc_backend.report.canvas import BLUE, GREY, INK, MOST_BARS, ORANGE, PALE, RED, WIDTH, add_axes, short
 from cabc_backend.report.parts import Chart, Record, amount

@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.abc_schemas import LIMIT_COLUMNS, item_columns
-from cabc_backend.analyses.abc_input import read_keys, read_values, value_name
-from cabc_backend.dataset.columns import kind_of
-from cabc_backend.dataset.model import TEXT
-from cabc_backend.dataset.names import counted, is_id_name
+from cabc_backend.abc.items import read_keys, read_values, value_name
+from cabc_backend.abc.schemas import LIMIT_COLUMNS, item_columns
 from cabc_backend.report.abc_figures import Split, abc_chart, groups_chart, levels_chart
 from cabc_backend.report.canvas import MOST_BARS, short
 from cabc_backend.report.parts import Section, Table, amount, number, p_value, tabulate, text
-from cabc_backend.results import Result
-from cabc_backend.schemas import ROW_ID
+from cabc_backend.results.result import Result
 from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.tables.columns import kind_of
+from cabc_backend.tables.dataset import TEXT
+from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.tables.names import counted, is_id_name
 
 _MOST_ITEMS_LISTED = 100
 

@@ -7,13 +7,13 @@ import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from cabc_backend.dataset.columns import NUMBER, Texts, kind_of, read_numbers
-from cabc_backend.dataset.labels import read_labels
 from cabc_backend.report import canvas
 from cabc_backend.report.canvas import INK, PALETTE, WIDTH, add_axes, short
 from cabc_backend.report.parts import Chart, amount
-from cabc_backend.results import Result
+from cabc_backend.results.result import Result
 from cabc_backend.settings.table import TableSettings
+from cabc_backend.tables.columns import NUMBER, Texts, kind_of, read_numbers
+from cabc_backend.tables.labels import read_labels
 
 _MOST_FEATURES = 12
 _MOST_STRIPS = 4

@@ -8,9 +8,9 @@ from cabc_backend.report.abc_sections import abc_sections
 from cabc_backend.report.canvas import drawing
 from cabc_backend.report.parts import first_of
 from cabc_backend.report.selection_sections import selection_sections
-from cabc_backend.results import Result
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.versions import versions
 from cabc_backend.settings.declare import Settings
-from cabc_backend.versions import versions
 
 _TITLES = {
     "abc": "ABC Analysis",

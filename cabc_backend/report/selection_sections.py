@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
-from cabc_backend.dataset.names import counted
 from cabc_backend.report import canvas
 from cabc_backend.report.abc_figures import Split, depth_colour, levels_chart
 from cabc_backend.report.canvas import BLUE, MOST_BARS, PALE
@@ -26,7 +25,8 @@ from cabc_backend.report.parts import (
     with_spread,
 )
 from cabc_backend.report.performance_figures import classes_chart, performance_chart, roc_chart
-from cabc_backend.results import Result
+from cabc_backend.results.result import Result
+from cabc_backend.tables.names import counted
 
 _SELECTED = {True: ("Selected", BLUE), False: ("Not selected", PALE)}
 _MOST_CLASSES_LISTED = 20

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from cabc_backend.errors import InputError
+from cabc_backend.runtime.errors import InputError
 
 # A column is named by a string. "integers", "texts" and "columns" are tuples.
 Kind = Literal["integer", "number", "switch", "choice", "text", "column", "integers", "texts", "columns"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from cabc_backend.errors import InputError
+from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
 
 PANEL, CLUSTERS, SCORE, RECURSION, RUN = "Selection", "Clusters", "Cluster score", "Recursion", "Run"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cabc_backend.errors import InputError
+from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
 
 DATA, VALIDATION = "Data", "Validation"

@@ -5,12 +5,12 @@ from typing import Any
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.abc_schemas import LIMIT_COLUMNS, item_columns, output_schemas
-from cabc_backend.limits import check_items
-from cabc_backend.progress import Progress
-from cabc_backend.results import Result
-from cabc_backend.schemas import COUNT, ROW_ID, TEXT, column
+from cabc_backend.abc.schemas import LIMIT_COLUMNS, item_columns, output_schemas
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.limits import check_items
+from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.tables.fields import COUNT, ROW_ID, TEXT, column
 from cabc_nodes.dialog import Controls
 from cabc_nodes.node import AnalysisNode, node
 from cabc_nodes.tables import described, to_arrow, to_column, to_knime

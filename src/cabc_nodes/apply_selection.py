@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import knime.extension as knext
 
-from cabc_backend.schemas import ROW_ID
-from cabc_backend.selection import Selection, reduce_table, reduced_columns
+from cabc_backend.results.port import Selection, reduce_table, reduced_columns
 from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.table import DATA
+from cabc_backend.tables.fields import ROW_ID
 from cabc_nodes.dialog import Controls, Dialog
 from cabc_nodes.node import as_invalid_settings, node
 from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import knime.extension as knext
 
-from cabc_backend.errors import InputError
+from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, Spec
 from cabc_backend.settings.methods import RUN
 from cabc_backend.settings.table import DATA

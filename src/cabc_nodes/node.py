@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import knime.extension as knext
 
-from cabc_backend.errors import Cancelled, InputError
-from cabc_backend.progress import Progress, Status
-from cabc_backend.results import Result
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.errors import Cancelled, InputError
+from cabc_backend.runtime.progress import Progress, Status
 from cabc_nodes.dialog import Dialog
 from cabc_nodes.variables import Variables
 

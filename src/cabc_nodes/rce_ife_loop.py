@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.results import Result
-from cabc_backend.schemas import RCE_IFE
+from cabc_backend.results.result import Result
+from cabc_backend.results.schemas import RCE_IFE
 from cabc_backend.settings.analyses import RCEIFESettings
 from cabc_nodes.node import node
 from cabc_nodes.selector import GROUP_CONTROLS, SUMMARY, Selector, controls, selector_ports

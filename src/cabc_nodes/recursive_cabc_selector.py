@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.results import Result
-from cabc_backend.schemas import CABC, column
+from cabc_backend.results.result import Result
+from cabc_backend.results.schemas import CABC
 from cabc_backend.settings.analyses import CABCSettings
+from cabc_backend.tables.fields import column
 from cabc_nodes.node import node
 from cabc_nodes.selector import SUMMARY, Selector, controls, selector_ports
 from cabc_nodes.variables import TEXTS, Variables

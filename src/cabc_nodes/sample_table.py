@@ -7,11 +7,11 @@ from typing import NamedTuple
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.dataset.layout import join_samples, samples_in_rows
-from cabc_backend.errors import InputError
-from cabc_backend.limits import check_table
-from cabc_backend.schemas import ROW_ID
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.tables.layout import join_samples, samples_in_rows
 from cabc_nodes.tables import movable, to_arrow
 
 LAYOUT = "Table layout"

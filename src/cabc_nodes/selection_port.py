@@ -2,7 +2,7 @@
 
 import knime.extension as knext
 
-from cabc_backend.selection import Selection
+from cabc_backend.results.port import Selection
 
 
 class SelectionSpec(knext.PortObjectSpec):

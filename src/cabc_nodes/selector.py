@@ -7,15 +7,15 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.dataset.groups import group_pairs
-from cabc_backend.dataset.names import find_column, guess_target
-from cabc_backend.errors import InputError
-from cabc_backend.progress import Progress
-from cabc_backend.results import Result
-from cabc_backend.schemas import COUNT, FLAG, NUMBER, ROW_ID, TEXT, column
-from cabc_backend.selection import Selection
+from cabc_backend.results.port import Selection
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.tables.feature_sets import group_pairs
+from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT, column
+from cabc_backend.tables.names import find_column, guess_target
 from cabc_nodes.dialog import Controls
 from cabc_nodes.node import AnalysisNode
 from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.dataset.columns import kind_of
-from cabc_backend.dataset.model import OTHER_TYPE
-from cabc_backend.dataset.names import listed
-from cabc_backend.errors import InputError
-from cabc_backend.schemas import COUNT, FLAG, NUMBER, TEXT
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.columns import kind_of
+from cabc_backend.tables.dataset import OTHER_TYPE
+from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, TEXT
+from cabc_backend.tables.names import listed
 
 _TYPES = {TEXT: knext.string(), COUNT: knext.int32(), NUMBER: knext.double(), FLAG: knext.bool_()}
 

@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 import pytest
 from pyarrow import csv
 
-from cabc_backend import InputError, abc_analysis, limits
-from cabc_backend.abc_schemas import output_schemas
+from cabc_backend import InputError, abc_analysis
+from cabc_backend.abc.schemas import output_schemas
 from cabc_backend.analyses.abc import run_abc
-from cabc_backend.errors import Cancelled
-from cabc_backend.schemas import ROW_ID
+from cabc_backend.runtime import limits
+from cabc_backend.runtime.errors import Cancelled
 from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.tables.fields import ROW_ID
 from tests.shared_data import shared_file
 
 SALES = {"value": "UnitPrice", "quantity": "Quantity", "item": "StockCode"}

@@ -10,8 +10,8 @@ from scipy import stats
 from sklearn.datasets import load_digits
 
 from cabc_backend import InputError, abc_analysis
-from cabc_backend.methods import abc
-from cabc_backend.methods.abc import recursive_abc, uniformity_p
+from cabc_backend.abc import sets as abc
+from cabc_backend.abc.sets import recursive_abc, uniformity_p
 from tests.abc import naive
 
 OUTLIER = [1694.734, 23.394, 9.315, 8.859, 6.521, 4.524, 4.399, 4.255, 3.947, 2.017, 1.332, 1.091, 1.09]

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cabc_backend import schemas
-from cabc_backend.errors import InputError
-from cabc_backend.methods.intervals import CROSS_VALIDATION, auc_interval
+from cabc_backend.outcomes.intervals import CROSS_VALIDATION, auc_interval
+from cabc_backend.results import schemas
+from cabc_backend.runtime.errors import InputError
 from tests.analyses.quick import ANALYSES, run
 from tests.synthetic import planted, table_of
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import csv
 
-from cabc_backend.methods import splits
+from cabc_backend.outcomes import splits
 from tests.analyses.quick import ANALYSES, run
 from tests.shared_data import shared_file
 from tests.synthetic import planted, table_of

@@ -9,11 +9,11 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from cabc_backend import schemas
 from cabc_backend.cli import demo
 from cabc_backend.cli.commands import cabc as group
 from cabc_backend.cli.job import ANALYSES
 from cabc_backend.files import writers
+from cabc_backend.results import schemas
 from tests.cli.files import RCE_IFE, SCORE_CLUSTERS, SELECT, listing, record, rows, save, study
 
 SALES = {"item": ["nut", "bolt", "=A1", "nail"], "sales": [90, 5, 3, -2]}

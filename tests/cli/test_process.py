@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cabc_backend.cli.terminal import ProgressBar
-from cabc_backend.progress import Status
+from cabc_backend.runtime.progress import Status
 from tests.cli.files import save, study
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")

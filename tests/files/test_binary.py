@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cabc_backend.errors import InputError
 from cabc_backend.files.model import Request
 from cabc_backend.files.tables import read_table
+from cabc_backend.runtime.errors import InputError
 from tests.files.formats import arrow_file, arrow_stream, parquet
 
 MIXED = pa.table(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from cabc_backend.errors import InputError
 from cabc_backend.files.output import OutputFolder
+from cabc_backend.runtime.errors import InputError
 
 
 def publish(out, files, overwrite=False, inputs=()):

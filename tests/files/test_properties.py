@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cabc_backend.errors import InputError
 from cabc_backend.files.feature_sets import read_feature_sets
 from cabc_backend.files.model import Request
 from cabc_backend.files.study import read_study
 from cabc_backend.files.writers import write_tables
+from cabc_backend.runtime.errors import InputError
 from tests.files import formats
 
 WORDS = ["a b", "x,y", "p;q", "é", 'say "no"', "two\nlines", "=1+1", "'=x", "-x", "@a", "k|l", "#5"]

@@ -5,10 +5,10 @@ import gzip
 import pyarrow as pa
 import pytest
 
-from cabc_backend import limits
-from cabc_backend.errors import InputError
 from cabc_backend.files.model import Request
 from cabc_backend.files.tables import find_row_ids, read_table
+from cabc_backend.runtime import limits
+from cabc_backend.runtime.errors import InputError
 
 CLEAN = "sample,class,âge,SEPT2\n007,case,43,1234.5\n008,control,,-0.25\n009,case,51,3\n"
 COLUMNS = {

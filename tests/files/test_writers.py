@@ -7,8 +7,8 @@ import openpyxl
 import pyarrow as pa
 import pytest
 
-from cabc_backend.errors import InputError
 from cabc_backend.files.writers import check_workbook, table_files, write_tables
+from cabc_backend.runtime.errors import InputError
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "{=A1}", "http://example.org"]
 

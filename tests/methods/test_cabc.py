@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from cabc_backend.errors import InputError
-from cabc_backend.forest.jobs import Splits
-from cabc_backend.methods import contribution
-from cabc_backend.methods.abc import abc_analysis
-from cabc_backend.methods.cabc import ACCURACY, SMALL, STUCK, UNIFORM, RecursiveCABC
-from cabc_backend.methods.procedure import panel_of, select
-from cabc_backend.methods.splits import folds
-from cabc_backend.parallel import running
+from cabc_backend.abc.sets import abc_analysis
+from cabc_backend.engine.jobs import Splits
+from cabc_backend.outcomes.splits import folds
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.parallel import running
+from cabc_backend.selection import contribution
+from cabc_backend.selection.cabc import ACCURACY, SMALL, STUCK, UNIFORM, RecursiveCABC
+from cabc_backend.selection.procedure import panel_of, select
 from cabc_backend.settings.methods import CABCMethod
 from tests.synthetic import planted, samples_of
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 
-from cabc_backend.methods.forward import PENALTIES, forward_gains, interacting_pairs, term_gains
-from cabc_backend.methods.preparation import unit_vectors
+from cabc_backend.preprocess.impute import unit_vectors
+from cabc_backend.selection.forward import PENALTIES, forward_gains, interacting_pairs, term_gains
 from tests.synthetic import planted
 
 

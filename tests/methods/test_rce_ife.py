@@ -6,13 +6,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from cabc_backend.methods.cabc import RecursiveCABC
-from cabc_backend.methods.cluster_scoring import Recipe, Stepper
-from cabc_backend.methods.group_modelling import ClusterScorer
-from cabc_backend.methods.procedure import panel_of, select
-from cabc_backend.methods.rce_ife import RCEIFE, eliminate
-from cabc_backend.methods.splits import NO_ROWS
-from cabc_backend.parallel import running
+from cabc_backend.outcomes.splits import NO_ROWS
+from cabc_backend.runtime.parallel import running
+from cabc_backend.selection.cabc import RecursiveCABC
+from cabc_backend.selection.cluster_scorer import ClusterScorer
+from cabc_backend.selection.procedure import panel_of, select
+from cabc_backend.selection.rce_ife import RCEIFE, eliminate
+from cabc_backend.selection.step import Recipe, Stepper
 from cabc_backend.settings.methods import CABCMethod, ClusterScorerMethod, RCEIFEMethod
 from tests.synthetic import planted, samples_of
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cabc_backend.methods import splits
+from cabc_backend.outcomes import splits
 from tests.synthetic import samples_of
 
 

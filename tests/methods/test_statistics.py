@@ -6,15 +6,15 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.impute import SimpleImputer
 
-from cabc_backend.forest.jobs import Ragged
-from cabc_backend.methods import intervals
-from cabc_backend.methods.aggregation import robust_rank_scores, stability
-from cabc_backend.methods.clustering import cluster
-from cabc_backend.methods.effects import effects
-from cabc_backend.methods.filters import order_by_test
-from cabc_backend.methods.metrics import Predictions
-from cabc_backend.methods.performance import ROC_GRID, Performance
-from cabc_backend.methods.preparation import take, unit_vectors
+from cabc_backend.engine.jobs import Ragged
+from cabc_backend.outcomes import intervals
+from cabc_backend.outcomes.class_metrics import Predictions
+from cabc_backend.preprocess.impute import take, unit_vectors
+from cabc_backend.selection.aggregation import robust_rank_scores, stability
+from cabc_backend.selection.clustering import cluster
+from cabc_backend.selection.filters import order_by_test
+from cabc_backend.validation.performance import ROC_GRID, Performance
+from cabc_backend.validation.substitutes import effects
 from tests.synthetic import planted, samples_of
 
 

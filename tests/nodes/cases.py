@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.schemas import ROW_ID
-from cabc_backend.selection import Selection
+from cabc_backend.results.port import Selection
+from cabc_backend.tables.fields import ROW_ID
 from tests.nodes.host import selection_port
 
 SELECTORS = ("rce_ife_loop", "recursive_cabc_selector", "cluster_scorer")

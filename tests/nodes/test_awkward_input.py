@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-from cabc_backend.schemas import ROW_ID
+from cabc_backend.tables.fields import ROW_ID
 from tests.nodes.cases import PLANTED, SELECTORS, awkward_columns, outputs, planted, quick, with_columns
 from tests.nodes.host import NodeFailed
 from tests.shared_data import shared_file
@@ -137,7 +137,7 @@ def test_hmp2_is_joined_by_id(host):
     [("rce_ife_loop", "MOST_SAMPLES", "limit is 30 samples"), ("abc_analysis", "MOST_ITEMS", "limit is 30")],
 )
 def test_a_table_past_a_limit_is_refused_before_it_is_converted(host, monkeypatch, node_id, limit, message):
-    monkeypatch.setattr(f"cabc_backend.limits.{limit}", 30)
+    monkeypatch.setattr(f"cabc_backend.runtime.limits.{limit}", 30)
     monkeypatch.setattr("knime._arrow._table.ArrowTable.to_pyarrow", None)
     with pytest.raises(NodeFailed, match=message):
         host.node(node_id).execute(planted(n_features=1))

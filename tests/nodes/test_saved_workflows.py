@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from cabc_backend.schemas import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.tables.fields import ROW_ID
 from tests.nodes.cases import inputs_for, planted
 from tests.nodes.freeze import SAVED
 from tests.nodes.host import selection_port

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend import schemas
-from cabc_backend.results import Result
+from cabc_backend.results import schemas
+from cabc_backend.results.result import Result
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 
 AWKWARD = [

@@ -1,1 +1,0 @@
-"""The statistical methods: arrays in, arrays out."""

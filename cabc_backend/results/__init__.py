@@ -1,0 +1,1 @@
+"""What an analysis delivers: the result, its tables and wording, and the selection port."""

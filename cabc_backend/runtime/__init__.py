@@ -1,0 +1,1 @@
+"""How work runs: threads, Dask, progress, random streams, limits and errors."""

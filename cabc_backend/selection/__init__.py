@@ -1,0 +1,1 @@
+"""The selection methods and their parts: arrays in, a ranking out."""

@@ -1,0 +1,135 @@
+"""Cluster Scorer's procedure: one step on all rows, and the grouping-scoring-modelling (G-S-M) evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cabc_backend.outcomes.class_metrics import defined_mean, defined_sd
+from cabc_backend.outcomes.metric_names import METRICS
+from cabc_backend.outcomes.samples import Samples
+from cabc_backend.outcomes.splits import NO_ROWS
+from cabc_backend.runtime.parallel import Task, advance
+from cabc_backend.runtime.randomness import Purpose, Seed
+from cabc_backend.selection.aggregation import robust_rank_scores
+from cabc_backend.selection.filters import order_by_test
+from cabc_backend.selection.step import Recipe, Stepper, Tested, repetition_stepper
+from cabc_backend.settings.methods import ClusterScorerMethod
+
+TOP_GROUPS = 10  # the evaluation models the best 1, 2, ... this many groups together
+
+
+class ScoredClusters(NamedTuple):
+    """Clusters from best to worst. Given groups with no feature are left out.
+
+    Attributes
+    ----------
+    numbers
+        Each one's place among the given groups.
+    members, importances, kept
+        Per cluster: its features, their shares of its importance, and whether each is in the panel.
+    means, sds : of shape (n_clusters, len(METRICS))
+        Over the scoring splits.
+    """
+
+    numbers: np.ndarray
+    scores: np.ndarray
+    members: list[np.ndarray]
+    importances: list[np.ndarray]
+    kept: list[np.ndarray]
+    means: np.ndarray
+    sds: np.ndarray
+
+
+class Evaluation(NamedTuple):
+    """One G-S-M repetition: the groups' numbers best first, its panel, and its models' performance."""
+
+    numbers: np.ndarray
+    panel: np.ndarray
+    tested: Tested
+
+
+class ScorerChoice(NamedTuple):
+    """The scored clusters and their evaluation. `mean_rank` and `rra_score` are per scored cluster."""
+
+    ranking: np.ndarray
+    n_selected: int
+    clusters: ScoredClusters
+    levels: np.ndarray
+    evaluations: Sequence[Evaluation]
+    mean_rank: np.ndarray
+    rra_score: np.ndarray
+
+
+@dataclass(frozen=True)
+class ClusterScorer(Recipe):
+    """The Cluster Scorer procedure."""
+
+    settings: ClusterScorerMethod
+
+    def levels(self, n_features: int) -> np.ndarray:
+        """The numbers of best groups that the evaluation models; the number kept is among them."""
+        most = self.n_groups(self.settings.n_clusters, n_features)
+        return np.unique(np.minimum([*range(1, TOP_GROUPS + 1), self.settings.n_clusters_to_keep], most))
+
+    def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
+        evaluations = [
+            Task(self._evaluate, (rows, (*seed, Purpose.REPETITION, number)))
+            for number in range(self.settings.repetitions)
+        ]
+        return [Task(self._score, (rows, seed)), *evaluations]
+
+    def _groups(self, stepper: Stepper) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The groups that have features, and their numbers."""
+        groups = stepper.given or stepper.cluster(np.arange(len(stepper.features)), self.settings.n_clusters)
+        advance(0.9)
+        return np.flatnonzero([len(group) for group in groups]), [group for group in groups if len(group)]
+
+    def _score(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScoredClusters:
+        stepper = Stepper(samples, self, rows, NO_ROWS, seed)
+        numbers, groups = self._groups(stepper)
+        predictions = stepper.score(groups)
+        order, scores = stepper.rank(groups)
+        numbers, scores, groups = numbers[order], scores[order], [groups[number] for number in order]
+        importances = stepper.weigh(groups)
+        kept = [
+            np.isin(group, stepper.thin(group, importance, self.settings.drop_fraction))
+            & (rank < self.settings.n_clusters_to_keep)
+            for rank, (group, importance) in enumerate(zip(groups, importances, strict=True))
+        ]
+        metrics = np.stack([predictions.overall(metric) for metric in METRICS], axis=1)[order]
+        shares = [importance / (np.abs(importance).sum() or 1) for importance in importances]
+        members = [stepper.features[group] for group in groups]
+        return ScoredClusters(numbers, scores, members, shares, kept, defined_mean(metrics, 2), defined_sd(metrics, 2))
+
+    def _evaluate(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Evaluation:
+        stepper = repetition_stepper(samples, self, rows, seed)
+        numbers, groups = self._groups(stepper)
+        order, levels = stepper.rank(groups)[0], self.levels(len(samples.values))
+        best = [groups[number] for number in order[: levels[-1]]]
+        best = [
+            stepper.thin(*pair, self.settings.drop_fraction) for pair in zip(best, stepper.weigh(best), strict=True)
+        ]
+        panel = np.unique(np.concatenate(best[: self.settings.n_clusters_to_keep]))
+        tested = stepper.test([np.unique(np.concatenate(best[:level])) for level in levels])
+        return Evaluation(numbers[order], stepper.features[panel], tested)
+
+    def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]) -> ScorerChoice:
+        clusters, evaluations = outcomes[0], outcomes[1:]
+        members, kept = np.concatenate(clusters.members), np.concatenate(clusters.kept)
+        ranks = np.repeat(np.arange(len(clusters.members)), [len(group) for group in clusters.members])
+        listed = members[np.lexsort((-np.concatenate(clusters.importances), ranks, ~kept))]
+        listed = np.concatenate([listed, order_by_test(samples, rows)])
+        ranking = listed[np.sort(np.unique(listed, return_index=True)[1])]
+
+        mean_rank = rra_score = np.full(len(clusters.numbers), np.nan)
+        if self.groups is not None and evaluations:
+            places = np.full((len(evaluations), len(self.groups)), np.nan)
+            for row, evaluation in zip(places, evaluations, strict=True):
+                row[evaluation.numbers] = np.arange(1, len(evaluation.numbers) + 1)
+            mean_rank = defined_mean(places, axis=0)[clusters.numbers]
+            rankings = [evaluation.numbers for evaluation in evaluations]
+            rra_score = robust_rank_scores(rankings, len(self.groups))[clusters.numbers]
+        n_selected, levels = len(np.unique(members[kept])), self.levels(len(samples.values))
+        return ScorerChoice(ranking, n_selected, clusters, levels, evaluations, mean_rank, rra_score)

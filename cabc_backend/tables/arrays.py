@@ -1,0 +1,100 @@
+"""Read what scikit-learn users have: an array, a sparse matrix or a DataFrame, and labels beside it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import check_table
+from cabc_backend.settings.table import TableSettings
+from cabc_backend.tables.assemble import assemble
+from cabc_backend.tables.columns import NUMBER, Columns
+from cabc_backend.tables.dataset import DATE, OTHER_TYPE, TEXT, Dataset
+from cabc_backend.tables.labels import read_labels, read_units
+from cabc_backend.tables.names import refuse_repeats
+
+SMALLEST_CLASS = 3  # a selector does not validate, so it needs fewer than an analysis
+
+_KINDS = dict.fromkeys("biuf", NUMBER) | dict.fromkeys("mM", DATE) | dict.fromkeys("OU", TEXT)
+
+
+def read_arrays(
+    X: Any, y: Any, groups: Any = None, *, positive_class: Any = None, text_features: bool = False
+) -> Dataset:
+    """The Dataset that `read_dataset` would make of the same data.
+
+    Parameters
+    ----------
+    X : DataFrame, or numeric array or sparse matrix, of shape (n_rows, n_features)
+        Columns without text names are called x0, x1, ... and keep their order.
+    y, groups : array-like of shape (n_rows,)
+        The class and the subject of each row.
+    """
+    n_rows, n_columns = X.shape
+    if not n_rows or not n_columns:
+        raise InputError(f"X is empty, with the shape {X.shape}; give it samples and features.")
+    check_table(n_rows, n_columns)
+    names = column_names(X)
+    refuse_repeats(names)
+    settings = TableSettings(target="y", subject=None if groups is None else "groups", positive_class=positive_class)
+    labels = read_labels(_per_row(y, "y", n_rows), settings, keep=("NA",))  # Python has None and NaN
+    subjects = None
+    if groups is not None:
+        subjects = read_units(_per_row(groups, "groups", n_rows), "groups", "subject", labels.rows)
+    return assemble(
+        _frame_columns(X, names) if isinstance(X, pd.DataFrame) else _array_columns(X, names),
+        labels,
+        subjects,
+        None,
+        settings,
+        roles={},
+        text_features=text_features,
+        smallest_class=SMALLEST_CLASS,
+        by_name=_is_named(X),
+    )
+
+
+def column_names(X: Any) -> list[str]:
+    """The names of the columns, as scikit-learn would give them."""
+    return X.columns.tolist() if _is_named(X) else [f"x{position}" for position in range(X.shape[1])]
+
+
+def _is_named(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+
+
+def _frame_columns(frame: pd.DataFrame, names: list[str]) -> Columns:
+    def numbers(positions: list[int]) -> np.ndarray:
+        return np.array(frame.iloc[:, positions].astype(np.float64).to_numpy().T, order="C")
+
+    def select(positions: list[int]) -> pa.Table:
+        return pa.table({names[position]: _as_text(frame.iloc[:, position]) for position in positions})
+
+    return Columns(names, [_KINDS.get(dtype.kind, OTHER_TYPE) for dtype in frame.dtypes], numbers, select)
+
+
+def _array_columns(X: Any, names: list[str]) -> Columns:
+    X = sparse.csc_array(X) if sparse.issparse(X) else X
+
+    def numbers(positions: list[int]) -> np.ndarray:
+        part = X[:, positions]
+        return np.ascontiguousarray((part.toarray() if sparse.issparse(part) else part).T, np.float64)
+
+    def select(positions: list[int]) -> pa.Table:
+        return pa.table(list(numbers(positions)), names=[names[position] for position in positions])
+
+    return Columns(names, [NUMBER] * len(names), numbers, select)
+
+
+def _as_text(values: Any) -> pa.Array:
+    return pa.array(pd.Series(values).astype("string[python]"))
+
+
+def _per_row(values: Any, name: str, n_rows: int) -> pa.ChunkedArray:
+    array = np.asarray(values)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(f"{name} has the shape {array.shape}; give one value for each of the {n_rows:,} rows.")
+    return pa.chunked_array([_as_text(array.ravel()) if array.dtype == object else pa.array(array.ravel())])

@@ -1,0 +1,178 @@
+"""Signs that a table will give a result that is too good, each as a warning that names the columns.
+
+A check that could fire by chance allows for the number of columns that it looked at, so that it does so
+in at most about one table of 500.
+"""
+
+from collections.abc import Sequence
+from math import lgamma, log
+
+import numpy as np
+
+from cabc_backend.outcomes.samples import Samples, subjects_per_class
+from cabc_backend.tables.columns import blocks, by_first_appearance, is_new
+from cabc_backend.tables.matrix import Tick
+from cabc_backend.tables.names import counted, listed
+
+_LOG_FALSE_ALARM = log(1 / 500)
+
+
+def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
+    """The features that tell every class from every other alone, and the log of the chance of that."""
+    values, y, subjects, n_classes, _ = samples
+    members = [np.flatnonzero(y == code) for code in range(n_classes)]
+    most = subjects_per_class(y, subjects, n_classes)
+    log_factorial = np.array([lgamma(n + 1) for n in range(most.sum() + 1)])
+    log_chance = np.full(len(values), np.nan)
+    for part in blocks(*values.shape):
+        tick()
+        by_class = [values[part].take(rows, axis=1) for rows in members]
+        low = np.sort([np.fmin.reduce(block, axis=1) for block in by_class], axis=0)
+        high = np.sort([np.fmax.reduce(block, axis=1) for block in by_class], axis=0)
+        apart = (high[:-1] < low[1:]).all(axis=0)
+        n_runs = np.full(len(apart), n_classes)
+        # Categories have no order: it is enough that each of them belongs to one class.
+        if len(texts := np.flatnonzero(samples.is_text[part])):
+            n_runs[texts], apart[texts] = levels_and_purity(values[part][texts], y)
+        counts = np.minimum([(~np.isnan(block[apart])).sum(axis=1) for block in by_class], most[:, None])
+        # Of all the ways to deal the labels, at most n_classes ** n_runs give each run of values one class.
+        log_ways = log_factorial[counts.sum(axis=0)] - log_factorial[counts].sum(axis=0)
+        log_chance[part][apart] = n_runs[apart] * log(n_classes) - log_ways
+    found = np.flatnonzero(~np.isnan(log_chance))
+    return found, log_chance[found]
+
+
+def separating_beyond_chance(samples: Samples, tick: Tick) -> np.ndarray:
+    """The separating features that are more than the luckiest among so many."""
+    values, y, _, n_classes, _ = samples
+    found, log_chance = separating(samples, tick)
+    sure = log_chance + log(len(values)) < _LOG_FALSE_ALARM
+    # A copy of the outcome in a small table stands out only among the columns with as few values as it has.
+    doubtful = ~sure & (log_chance < _LOG_FALSE_ALARM)
+    doubtful[doubtful] = levels_and_purity(values[found[doubtful]], y)[0] == n_classes
+    if doubtful.any():
+        n_coarse = 0
+        for part in blocks(*values.shape):
+            tick()
+            n_coarse += int((levels_and_purity(values[part], y)[0] <= n_classes).sum())
+        sure |= doubtful & (log_chance + log(n_coarse) < _LOG_FALSE_ALARM)
+    return found[sure]
+
+
+def levels_and_purity(block: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per feature, the number of distinct values but NaN, and whether each value occurs in one class only."""
+    order = np.argsort(block, axis=1)
+    new = is_new(ordered := np.take_along_axis(block, order, axis=1))  # every NaN counts as new
+    return (new & ~np.isnan(ordered)).sum(axis=1), ~(~new & is_new(y[order])).any(axis=1)
+
+
+def separation_warnings(features: Sequence[str], ids: Sequence[str]) -> list[str]:
+    """The warnings for candidates, and for ids and row numbers, that separate the classes."""
+    warnings = []
+    if features:
+        verb, which = ("separates", "it is") if len(features) == 1 else ("each separate", "any of them is")
+        warnings.append(
+            f"{listed(features, 10)} {verb} the classes alone. If {which} the outcome in disguise, "
+            "or was measured after it, exclude it."
+        )
+    if ids:
+        warnings.append(
+            f"The id or row number {listed(ids)} separates the classes alone and was left out. "
+            "If the samples were measured in that order, a drift can pass for a class difference."
+        )
+    return warnings
+
+
+def missing_value_warnings(samples: Samples, names: Sequence[str], tick: Tick) -> list[str]:
+    """Name the features whose gaps follow the class, and count the missing values."""
+    values, y, subjects, n_classes, _ = samples
+    sizes = np.bincount(y)
+    n_missing, g = np.zeros(len(values), np.int64), np.zeros(len(values))
+    for part in blocks(*values.shape):
+        tick()
+        missing = np.isnan(values[part])
+        if missing.any():
+            counts = np.stack([missing[:, y == code].sum(axis=1) for code in range(n_classes)], axis=1)
+            n_missing[part] = counts.sum(axis=1)
+            g[part] = 2 * (_entropy(n_missing[part], len(y)) - _entropy(counts, sizes).sum(axis=1))
+    gappy = np.flatnonzero(n_missing)
+    if not len(gappy):
+        return []
+    # The G-test, on as many rows as there are subjects, with Chernoff's bound on the chi-squared tail.
+    ratio = np.maximum(1, g[gappy] * (subjects.max() + 1) / len(y) / (n_classes - 1))
+    log_p = (n_classes - 1) / 2 * (np.log(ratio) + 1 - ratio)
+    following = gappy[log_p + log(len(gappy)) < _LOG_FALSE_ALARM]
+    warnings = []
+    if len(following):
+        worst = [names[i] for i in following[np.argsort(-g[following], kind="stable")]]
+        warnings.append(
+            f"Whether a value is missing depends on the class in {listed(worst, 10)}, so the gaps alone can "
+            "predict the class. Exclude such a column unless its gaps are real results."
+        )
+    warnings.append(
+        f"{counted(int(n_missing.sum()), 'missing value')} in {counted(len(gappy), 'feature')} "
+        f"({listed([names[i] for i in gappy.tolist()], 3)}) will be filled in from the training rows."
+    )
+    return warnings
+
+
+def _entropy(hits: np.ndarray, total: np.ndarray | int) -> np.ndarray:
+    """The negative log-likelihood of `hits` among `total` at their own rate."""
+    return -sum(n * np.log(np.maximum(n, 1) / total) for n in (hits, total - hits))  # type: ignore[return-value]
+
+
+def twin_rows(values: np.ndarray, tick: Tick) -> np.ndarray:
+    """A code per row, shared by rows that are equal in every feature where chance cannot explain it."""
+    n_rows = values.shape[1]
+    digests = np.zeros(n_rows, np.uint64)
+    rng = np.random.default_rng(0)
+    for part in blocks(*values.shape):
+        tick()
+        block = np.nan_to_num(values[part] + np.float32(0), nan=2)  # one spelling each of zero and of missing
+        weights = rng.integers(2**63, size=(len(block), 1), dtype=np.uint64) | np.uint64(1)
+        digests += (block.view(np.uint32) * weights).sum(axis=0, dtype=np.uint64)
+        if len(np.unique(digests)) == n_rows:
+            return np.arange(n_rows, dtype=np.int32)
+
+    twins = by_first_appearance(digests)
+    _, first, sizes = np.unique(twins, return_index=True, return_counts=True)
+    # A few coarse features agree by chance. The chance that another row has a row's values is taken as the
+    # product of their shares among the distinct rows. A majority value, such as a zero, is no evidence.
+    log_chance = np.zeros(len(first))
+    for part in blocks(*values.shape):
+        tick()
+        block = np.nan_to_num(values[part][:, first], nan=2)
+        order = np.argsort(block, axis=1)
+        runs = is_new(np.take_along_axis(block, order, axis=1)).cumsum() - 1
+        shares = np.bincount(runs) / len(first)
+        log_chance += np.bincount(order.ravel(), np.where(shares < 0.5, np.log(shares), 0)[runs])
+        unlikely = log_chance + 2 * log(n_rows) < 2 * _LOG_FALSE_ALARM  # squared: features are correlated
+        if unlikely[sizes > 1].all():
+            break
+    return by_first_appearance(np.where(unlikely[twins], twins, n_rows + np.arange(n_rows)))
+
+
+def twin_warning(twins: np.ndarray, subjects: np.ndarray, rows: np.ndarray, advice: str) -> list[str]:
+    """Name the equal rows that belong to different subjects."""
+    original = np.unique(twins, return_index=True)[1][twins]
+    copies = np.flatnonzero(subjects != subjects[original])
+    if not len(copies):
+        return []
+    pairs = ", ".join(f"{rows[original[i]] + 1} and {rows[i] + 1}" for i in copies[:3])
+    return [
+        f"Found {counted(len(copies), 'duplicate row')}, equal to an earlier one in every feature "
+        f"(rows {pairs}{', ...' * (len(copies) > 3)}). {advice}"
+    ]
+
+
+def repeated_id_warning(name: str, codes: np.ndarray) -> list[str]:
+    """Ask for a subject column if the id column `name`, with these codes, repeats."""
+    present = codes[codes >= 0]
+    n_distinct = len(np.unique(present))
+    if not 5 <= n_distinct < len(present):
+        return []
+    return [
+        f"The column {name!r} looks like an id and repeats ({n_distinct:,} values in {len(present):,} rows). "
+        "If rows that share a value come from one subject, set it as the subject column; "
+        "otherwise a subject stands on both sides of a split and the performance is too good."
+    ]

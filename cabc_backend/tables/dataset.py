@@ -1,0 +1,92 @@
+"""A table as the selection methods see it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabc_backend.outcomes.samples import Samples
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.settings.table import TableSettings
+from cabc_backend.tables.names import NameIndex, counted, listed
+
+# Why a column is no candidate.
+SUBJECT, SITE, EXCLUDED = "subject column", "site column", "excluded"
+IDENTIFIER, ROW_NUMBER = "identifier", "row number"
+CONSTANT, EMPTY = "constant", "empty"
+TEXT, FREE_TEXT, DATE, OTHER_TYPE = "text", "free text", "date or time", "unsupported type"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Checked samples, and what became of the table's rows and columns.
+
+    Attributes
+    ----------
+    samples
+        The candidates' values, the classes and the subjects.
+    names
+        The candidates, sorted by name, as in ``samples.values``.
+    positions : int of shape (n_candidates,)
+        The table column of each candidate.
+    classes
+        The class labels by code.
+    rows : int of shape (n_rows,)
+        The table rows in use.
+    sites : int32 of shape (n_rows,), or None
+        The site of each row, from 0 without gaps.
+    fates
+        Why each other column is no candidate, in table order. The target and KNIME's RowID are not listed.
+    settings
+        The settings, with column names as the table spells them.
+    warnings
+        Whole sentences for the user, the most important first.
+    """
+
+    samples: Samples
+    names: list[str]
+    positions: np.ndarray
+    classes: list[str]
+    rows: np.ndarray
+    sites: np.ndarray | None
+    fates: dict[str, str]
+    settings: TableSettings
+    warnings: list[str]
+
+    def always_kept(self, wanted: Iterable[str]) -> list[int]:
+        """The places among the candidates of the columns that must be in the panel."""
+        index = NameIndex([*self.names, *self.fates])
+        places = sorted({index.find(name, "always kept") for name in wanted})
+        if places and places[-1] >= len(self.names):
+            name = index.names[places[-1]]
+            raise InputError(
+                f"The column {name!r} is to be kept always but is no feature ({self.fates[name]}); "
+                "take it off that list."
+            )
+        return places
+
+    def panel_size_warnings(self, wanted: int | None) -> list[str]:
+        """A warning if more features are asked for than there are."""
+        if wanted is None or wanted <= len(self.names):
+            return []
+        candidates = counted(len(self.names), "candidate")
+        return [f"The panel size is {wanted:,} but the table has only {candidates}; all are selected."]
+
+    def describe(self) -> str:
+        """What was understood, in a few lines: samples, features, classes, and what was left out and why."""
+        n_rows, n_subjects = len(self.rows), int(self.samples.subjects.max()) + 1
+        subjects = f" of {counted(n_subjects, 'subject')}" if n_subjects < n_rows else ""
+        counts = zip(self.classes, np.bincount(self.samples.y), strict=True)
+        positive = f"; positive: {self.classes[1]}" if len(self.classes) == 2 else ""
+        left_out = defaultdict(list)
+        for name, fate in self.fates.items():
+            left_out[fate].append(name)
+        return "\n".join(
+            [
+                f"{counted(n_rows, 'sample')}{subjects}, {counted(len(self.names), 'candidate feature')}",
+                f"Classes in {self.settings.target!r}: "
+                f"{', '.join(f'{label} {count:,}' for label, count in counts)}{positive}",
+                *(f"Left out ({fate}): {listed(names)}" for fate, names in left_out.items()),
+            ]
+        )

@@ -1,0 +1,58 @@
+"""The float32 matrix of the candidates, made a block at a time."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.columns import blocks
+from cabc_backend.tables.dataset import CONSTANT, EMPTY
+from cabc_backend.tables.names import listed
+
+Tick = Callable[[], None]
+
+
+def no_tick() -> None:
+    """For callers that never cancel."""
+
+
+class Matrix(NamedTuple):
+    """The values of the columns that vary, their places among those offered, and the others' fates."""
+
+    values: np.ndarray
+    kept: np.ndarray
+    fates: dict[str, str]
+
+
+def build_matrix(
+    read: Callable[[slice], np.ndarray], names: Sequence[str], n_rows: int, tick: Tick = no_tick
+) -> Matrix:
+    """Condition the columns `names` for float32, and leave out the constant and the empty ones.
+
+    `read` gives a run of them as a float64 array of shape (n_columns, n_rows). A column whose values share
+    a sign is moved so that the one nearest zero becomes zero, and each is scaled by a power of two to at
+    most 1 in magnitude. Order and correlation stay, and 1e300, 1e-300 and 1e9 + 1 all fit.
+    """
+    values = np.empty((len(names), n_rows), np.float32)
+    varies = np.zeros(len(names), bool)
+    fates, filled = {}, 0
+    for part in blocks(len(names), n_rows):
+        tick()
+        block = read(part)
+        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+        if len(infinite := np.flatnonzero(np.isinf(low) | np.isinf(high))):
+            raise InputError(
+                f"There are infinite values in {listed([names[part.start + i] for i in infinite])}; "
+                "replace them with numbers or missing values, or exclude the column."
+            )
+        varies[part] = keep = low < high
+        for place in np.flatnonzero(~keep).tolist():
+            fates[names[part.start + place]] = EMPTY if np.isnan(low[place]) else CONSTANT
+        block, low, high = block[keep], low[keep], high[keep]
+        shift = np.clip(0, low, high)
+        block -= shift[:, None]
+        _, exponent = np.frexp(np.maximum(high - shift, shift - low))
+        values[filled : filled + len(block)] = np.ldexp(block, -exponent[:, None], out=block)
+        filled += len(block)
+    return Matrix(values[:filled], np.flatnonzero(varies), fates)

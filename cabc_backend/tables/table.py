@@ -1,0 +1,107 @@
+"""Read an Arrow table of samples in rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import check_table
+from cabc_backend.settings.table import TableSettings
+from cabc_backend.tables.assemble import assemble
+from cabc_backend.tables.columns import Columns, kind_of, read_numbers
+from cabc_backend.tables.dataset import EXCLUDED, IDENTIFIER, SITE, SUBJECT, Dataset
+from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.tables.labels import read_labels, read_units
+from cabc_backend.tables.matrix import Tick, no_tick
+from cabc_backend.tables.names import NameIndex, refuse_repeats
+
+
+def read_dataset(
+    table: pa.Table,
+    settings: TableSettings,
+    *,
+    row_ids: str | None = None,
+    text_features: bool = False,
+    smallest_class: int = 5,
+    tick: Tick | None = None,
+) -> Dataset:
+    """Check a table and turn it into the arrays that the methods work on.
+
+    Parameters
+    ----------
+    table
+        Samples in rows.
+    settings
+        The roles of the columns.
+    row_ids
+        A column of row ids, which is never a feature.
+    text_features
+        Whether text columns that hold categories are candidates.
+    smallest_class
+        The fewest subjects that a class may have.
+    tick
+        Called between blocks of columns; it may raise to cancel.
+
+    Raises
+    ------
+    InputError
+        If the table cannot be analysed as it is.
+    """
+    if not table.num_rows or not table.num_columns:
+        raise InputError("The table is empty; give it a row per sample and a column per feature.")
+    check_table(table.num_rows, table.num_columns)
+    tick = tick or no_tick
+    names = table.schema.names
+    refuse_repeats(names)
+    index = NameIndex(names)
+    settings = _as_spelt(settings, index)
+    target = str(settings.target)
+    labels = read_labels(table.column(index.find(target, "class")), settings)
+
+    def units(name: str | None, role: str) -> np.ndarray | None:
+        return None if name is None else read_units(table.column(index.find(name, role)), name, role, labels.rows)
+
+    subjects, sites = units(settings.subject, "subject"), units(settings.site, "site")
+    if sites is not None and not sites.any():
+        raise InputError(f"The site column {settings.site!r} has only one site; unset it.")
+    roles: dict[str, str | None] = dict.fromkeys(settings.exclude, EXCLUDED)
+    for name, fate in ((row_ids, IDENTIFIER), (settings.site, SITE), (settings.subject, SUBJECT)):
+        if name is not None:
+            roles[name] = fate
+    tick()
+    types = table.schema.types
+    columns = Columns(names, list(map(kind_of, types)), partial(read_numbers, table, types), table.select)
+    return assemble(
+        columns,
+        labels,
+        subjects,
+        sites,
+        settings,
+        roles=roles | {target: None, ROW_ID: None},
+        text_features=text_features,
+        smallest_class=smallest_class,
+        tick=tick,
+    )
+
+
+def _as_spelt(settings: TableSettings, index: NameIndex) -> TableSettings:
+    """The settings with their column names as the table spells them."""
+    if settings.target is None:
+        raise InputError("No class column is set; choose the column that holds each sample's class.")
+
+    def spelt(name: str | None, role: str) -> str | None:
+        return None if name is None else index.names[index.find(name, role)]
+
+    settings = replace(
+        settings,
+        target=spelt(settings.target, "class"),
+        subject=spelt(settings.subject, "subject"),
+        site=spelt(settings.site, "site"),
+        exclude=tuple(index.names[index.find(name, "excluded")] for name in settings.exclude),
+    )
+    for role, name in (("subject", settings.subject), ("site", settings.site)):
+        if name == settings.target:
+            raise InputError(f"The column {name!r} is both the class and the {role} column; change one.")
+    return settings

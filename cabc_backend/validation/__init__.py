@@ -1,0 +1,1 @@
+"""How far a selection can be believed: nested runs, permutations and substitutes."""
