@@ -4,29 +4,53 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cabc_backend.outcomes.classes import Classes
+
+
+class Scale(NamedTuple):
+    """How each feature was made to fit float32: its raw value is ``offset + value * 2 ** exponent``."""
+
+    offset: np.ndarray
+    exponent: np.ndarray
+
 
 class Samples(NamedTuple):
-    """Labelled samples.
+    """Features, outcome and subjects.
 
     Attributes
     ----------
     values : float32, C-contiguous, of shape (n_features, n_rows)
-        One row per feature, at most 1 in magnitude; NaN where missing.
-    y : int32 of shape (n_rows,)
-        The class of each row, from 0. With two classes, 1 is the positive one.
+        One row per feature; NaN where missing.
     subjects : int32 of shape (n_rows,)
         The subject of each row, from 0 without gaps. Without a subject column each row is its own
         subject, except that exact duplicates share one.
-    n_classes : int
     is_text : bool of shape (n_features,)
         Whether a feature's values are codes of categories, whose order means nothing.
+    scale
+        None if the values are the raw ones.
     """
 
     values: np.ndarray
-    y: np.ndarray
+    outcome: Classes
     subjects: np.ndarray
-    n_classes: int
     is_text: np.ndarray
+    scale: Scale | None = None
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.outcome.y
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.outcome.labels)
+
+    def raw(self, features: np.ndarray | slice) -> np.ndarray:
+        """These features as the table has them, to about seven digits, in float64."""
+        values = self.values[features].astype(np.float64)
+        if self.scale is not None:
+            np.ldexp(values, self.scale.exponent[features, None], out=values)
+            values += self.scale.offset[features, None]
+        return values
 
 
 def subjects_per_class(y: np.ndarray, subjects: np.ndarray, n_classes: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Filling in and scaling values, with what the training rows say."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cabc_backend.engine.slots import MOST_SLOTS
@@ -29,7 +31,9 @@ def take(samples: Samples, features: np.ndarray, train: np.ndarray, test: np.nda
             n_known = len(train) - missing[:, : len(train)].sum(axis=1, keepdims=True)
             middle = np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1)
             np.copyto(part, np.nan_to_num(middle.mean(axis=1, keepdims=True)), where=missing)
-    return Samples(values, samples.y[rows], samples.subjects[rows], samples.n_classes, samples.is_text[features])
+    return Samples(
+        values, replace(samples.outcome, y=samples.y[rows]), samples.subjects[rows], samples.is_text[features]
+    )
 
 
 def completed(samples: Samples, features: np.ndarray, pair: Pair) -> tuple[Samples, Pair]:

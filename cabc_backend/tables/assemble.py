@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from cabc_backend.outcomes.classes import Classes
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.table import TableSettings
@@ -12,7 +13,7 @@ from cabc_backend.tables.columns import NUMBER, Columns, by_first_appearance, re
 from cabc_backend.tables.dataset import EXCLUDED, IDENTIFIER, TEXT, Dataset
 from cabc_backend.tables.features import FeatureReader
 from cabc_backend.tables.labels import Labels, check_class_sizes
-from cabc_backend.tables.matrix import Tick, build_matrix, no_tick
+from cabc_backend.tables.matrix import Tick, no_tick, read_candidates
 from cabc_backend.tables.names import is_id_name, listed
 
 _MOST_IDS = 10  # the id columns that are searched for repeats
@@ -49,7 +50,7 @@ def assemble(
         offered.sort(key=names.__getitem__)
     reader = FeatureReader(columns, labels, text_features)
     offered_names = [names[position] for position in offered]
-    matrix = build_matrix(lambda part: reader.read(offered[part]), offered_names, len(rows), tick)
+    matrix = read_candidates(lambda part: reader.read(offered[part]), offered_names, len(rows), tick)
     known |= matrix.fates | reader.fates
     fates = {name: fate for name in names if (fate := known.get(name))}
     if not len(matrix.kept):
@@ -72,7 +73,7 @@ def assemble(
         advice = "Remove the copies or give them one subject, or the performance is too good."
         repeats = checks.twin_warning(twins, units, rows, advice)
 
-    samples = Samples(matrix.values, y, units, n_classes, is_text)
+    samples = Samples(matrix.values, Classes(y, labels.classes), units, is_text, matrix.scale)
     id_names = list(reader.numeric_ids)
     ids = samples._replace(
         values=np.array(list(reader.numeric_ids.values())).reshape(-1, len(rows)), is_text=np.zeros(len(id_names), bool)

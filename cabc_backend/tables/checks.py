@@ -19,7 +19,7 @@ _LOG_FALSE_ALARM = log(1 / 500)
 
 def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
     """The features that tell every class from every other alone, and the log of the chance of that."""
-    values, y, subjects, n_classes, _ = samples
+    values, subjects, y, n_classes = samples.values, samples.subjects, samples.outcome.y, len(samples.outcome.labels)
     members = [np.flatnonzero(y == code) for code in range(n_classes)]
     most = subjects_per_class(y, subjects, n_classes)
     log_factorial = np.array([lgamma(n + 1) for n in range(most.sum() + 1)])
@@ -29,7 +29,7 @@ def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
         by_class = [values[part].take(rows, axis=1) for rows in members]
         low = np.sort([np.fmin.reduce(block, axis=1) for block in by_class], axis=0)
         high = np.sort([np.fmax.reduce(block, axis=1) for block in by_class], axis=0)
-        apart = (high[:-1] < low[1:]).all(axis=0)
+        apart = np.logical_and.reduce(high[:-1] < low[1:])
         n_runs = np.full(len(apart), n_classes)
         # Categories have no order: it is enough that each of them belongs to one class.
         if len(texts := np.flatnonzero(samples.is_text[part])):
@@ -44,7 +44,7 @@ def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
 
 def separating_beyond_chance(samples: Samples, tick: Tick) -> np.ndarray:
     """The separating features that are more than the luckiest among so many."""
-    values, y, _, n_classes, _ = samples
+    values, y, n_classes = samples.values, samples.outcome.y, len(samples.outcome.labels)
     found, log_chance = separating(samples, tick)
     sure = log_chance + log(len(values)) < _LOG_FALSE_ALARM
     # A copy of the outcome in a small table stands out only among the columns with as few values as it has.
@@ -85,7 +85,7 @@ def separation_warnings(features: Sequence[str], ids: Sequence[str]) -> list[str
 
 def missing_value_warnings(samples: Samples, names: Sequence[str], tick: Tick) -> list[str]:
     """Name the features whose gaps follow the class, and count the missing values."""
-    values, y, subjects, n_classes, _ = samples
+    values, subjects, y, n_classes = samples.values, samples.subjects, samples.outcome.y, len(samples.outcome.labels)
     sizes = np.bincount(y)
     n_missing, g = np.zeros(len(values), np.int64), np.zeros(len(values))
     for part in blocks(*values.shape):

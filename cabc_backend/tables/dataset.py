@@ -77,7 +77,7 @@ class Dataset:
         """What was understood, in a few lines: samples, features, classes, and what was left out and why."""
         n_rows, n_subjects = len(self.rows), int(self.samples.subjects.max()) + 1
         subjects = f" of {counted(n_subjects, 'subject')}" if n_subjects < n_rows else ""
-        counts = zip(self.classes, np.bincount(self.samples.y), strict=True)
+        counts = zip(self.classes, np.bincount(self.samples.outcome.y), strict=True)
         positive = f"; positive: {self.classes[1]}" if len(self.classes) == 2 else ""
         left_out = defaultdict(list)
         for name, fate in self.fates.items():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cabc_backend.outcomes.samples import Scale
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.columns import blocks
 from cabc_backend.tables.dataset import CONSTANT, EMPTY
@@ -17,17 +18,18 @@ def no_tick() -> None:
     """For callers that never cancel."""
 
 
-class Matrix(NamedTuple):
+class Candidates(NamedTuple):
     """The values of the columns that vary, their places among those offered, and the others' fates."""
 
     values: np.ndarray
+    scale: Scale
     kept: np.ndarray
     fates: dict[str, str]
 
 
-def build_matrix(
+def read_candidates(
     read: Callable[[slice], np.ndarray], names: Sequence[str], n_rows: int, tick: Tick = no_tick
-) -> Matrix:
+) -> Candidates:
     """Condition the columns `names` for float32, and leave out the constant and the empty ones.
 
     `read` gives a run of them as a float64 array of shape (n_columns, n_rows). A column whose values share
@@ -36,6 +38,7 @@ def build_matrix(
     """
     values = np.empty((len(names), n_rows), np.float32)
     varies = np.zeros(len(names), bool)
+    scale = Scale(np.zeros(len(names)), np.zeros(len(names), np.int32))
     fates, filled = {}, 0
     for part in blocks(len(names), n_rows):
         tick()
@@ -53,6 +56,10 @@ def build_matrix(
         shift = np.clip(0, low, high)
         block -= shift[:, None]
         _, exponent = np.frexp(np.maximum(high - shift, shift - low))
-        values[filled : filled + len(block)] = np.ldexp(block, -exponent[:, None], out=block)
+        places = slice(filled, filled + len(block))
+        values[places] = np.ldexp(block, -exponent[:, None], out=block)
+        scale.offset[places], scale.exponent[places] = shift, exponent
         filled += len(block)
-    return Matrix(values[:filled], np.flatnonzero(varies), fates)
+    return Candidates(
+        values[:filled], Scale(scale.offset[:filled], scale.exponent[:filled]), np.flatnonzero(varies), fates
+    )

@@ -1,6 +1,7 @@
 """The performance of each level of a cABC recursion, beside the paper's controls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,9 @@ def _scores(
     samples: Samples, procedure: RecursiveCABC, pair: Pair, ranking: np.ndarray, sizes: np.ndarray, seed: Seed
 ) -> np.ndarray:
     selected, rng = tops(ranking, sizes), stream(seed, Purpose.MODEL)
-    shuffled = samples._replace(y=permuted_labels(samples, stream(seed, Purpose.PERMUTATION)))
+    shuffled = samples._replace(
+        outcome=replace(samples.outcome, y=permuted_labels(samples, stream(seed, Purpose.PERMUTATION)))
+    )
     return np.concatenate(
         [
             held_out_scores(samples, procedure.level_model, pair, selected, rng),

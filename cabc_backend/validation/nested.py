@@ -1,6 +1,7 @@
 """The headline figure: the whole selection run again without the rows that it is then tested on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,7 +97,9 @@ def validate(
             (seed, Purpose.PERMUTATION, number),
             f"Permutation {number + 1} of {settings.permutations}",
         )
-        null = samples._replace(y=splits.permuted_labels(samples, stream(path), sites))
+        null = samples._replace(
+            outcome=replace(samples.outcome, y=splits.permuted_labels(samples, stream(path), sites))
+        )
         pairs = outer_pairs(null, sites, settings, path)
         by_chance = _cross_validate(procedure, null, pairs, path, runner, stage, share, baseline=False)
         as_good += not by_chance.performance.mean(PANEL, "auc") < auc
@@ -128,7 +131,7 @@ def _cross_validate(
 
 
 def _relabelled(samples: Samples, y: np.ndarray, task: Task) -> Any:
-    return task.function(samples._replace(y=y), *task.args)
+    return task.function(samples._replace(outcome=replace(samples.outcome, y=y)), *task.args)
 
 
 def _conclude_and_test(

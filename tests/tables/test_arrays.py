@@ -31,8 +31,9 @@ def test_a_frame_is_read_like_its_table():
         expected.warnings,
     )
     assert found.fates == {"day": "date or time", "n": "row number"}
-    for one, other in zip(found.samples, expected.samples, strict=True):
-        np.testing.assert_array_equal(one, other)
+    for field in ("values", "subjects", "is_text", "scale"):
+        np.testing.assert_array_equal(getattr(found.samples, field), getattr(expected.samples, field))
+    np.testing.assert_array_equal(found.samples.outcome.y, expected.samples.outcome.y)
     pd.testing.assert_frame_equal(frame, before)
 
 

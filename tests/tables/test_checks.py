@@ -3,12 +3,12 @@ import pyarrow as pa
 import pytest
 from pyarrow import csv
 
-from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables import checks
 from cabc_backend.tables.arrays import read_arrays
 from cabc_backend.tables.matrix import no_tick
 from tests.shared_data import shared_file
+from tests.synthetic import samples_of
 from tests.tables.tables import noise, read, warned
 
 
@@ -42,7 +42,7 @@ def test_separation_agrees_with_comparing_every_pair_of_classes(n_classes):
         pairs = [(a, b) for i, a in enumerate(parts) for b in parts[:i]]
         return all(map(len, parts)) and all(a.max() < b.min() or b.max() < a.min() for a, b in pairs)
 
-    found, _ = checks.separating(Samples(values, y, np.arange(9), n_classes, np.zeros(600, bool)), no_tick)
+    found, _ = checks.separating(samples_of(values.T, y), no_tick)
     assert found.tolist() == [i for i, row in enumerate(values) if apart(row)] != []
 
 

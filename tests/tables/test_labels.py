@@ -23,7 +23,7 @@ def test_labels_of_any_type_and_the_positive_class(y, classes):
     table = noise(y=y)
     dataset = read(table)
     assert dataset.classes == classes
-    assert [classes[code] for code in dataset.samples.y] == table["y"].cast(pa.string()).to_pylist()
+    assert [classes[code] for code in dataset.samples.outcome.y] == table["y"].cast(pa.string()).to_pylist()
 
 
 def test_the_positive_class_and_the_classes_can_be_chosen():
