@@ -1,7 +1,7 @@
 # Saved workflows identify a node by group_id, name and the node's id. Never change them.
 group_id: org.cabc
 name: feature_selection
-version: 0.1.0
+version: 0.2.0
 description: Feature selection by recursive cABC analysis and RCE-IFE
 long_description: >-
   Finds the few features that matter in tables of a few hundred samples and up to hundreds of thousands of

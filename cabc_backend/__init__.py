@@ -6,7 +6,7 @@ The public names load on first use, so that KNIME and ``cabc --help`` start with
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "InputError": "runtime.errors",

@@ -12,11 +12,13 @@ from cabc_nodes import (  # noqa: F401
     abc_analysis,
     apply_selection,
     cluster_scorer,
+    dialog,
     rce_ife_loop,
     recursive_cabc_selector,
     wide_tables,
 )
 
+dialog.install()
 wide_tables.install()
 
 # The launcher sends every debug record to Java, and these libraries write thousands.

@@ -48,22 +48,25 @@ def options_of(settings: type[Settings], first: str) -> list[Option]:
 def without_effect(settings: Settings) -> list[str]:
     """A warning for each setting that was changed although another one switches it off."""
     return [
-        f"{flag(name)} has no effect unless {_condition(*spec.when)}."
+        f"{flag(name)} has no effect unless {_conditions(spec)}."
         for name, spec in settings.specs().items()
-        if spec.when and getattr(settings, name) != spec.default
-        if getattr(settings, spec.when[0]) not in spec.when[1]
+        if getattr(settings, name) != spec.default and not settings.applies(name)
     ]
 
 
+def _conditions(spec: Spec) -> str:
+    return " and ".join(_condition(other, values) for other, values in spec.when.items())
+
+
 def _condition(other: str, values: tuple[Any, ...]) -> str:
-    words = [{True: "on", False: "off"}.get(value, value) for value in values if value != "auto"]
+    words = [{True: "on", False: "off", None: "unset"}.get(value, value) for value in values if value != "auto"]
     return f"{flag(other)} is {' or '.join(words)}"
 
 
 def _option(name: str, spec: Spec) -> Option:
     text = " ".join([spec.help, *(f"{value}: {help}" for value, (_, help) in spec.choices.items())])
     if spec.when:
-        text += f" Only if {_condition(*spec.when)}."
+        text += f" Only if {_conditions(spec)}."
     details: dict[str, Any] = {
         "help": text,
         "default": spec.default,

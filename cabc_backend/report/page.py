@@ -59,7 +59,7 @@ def _settings_in_force(settings: Settings) -> list[tuple[str, str, str]]:
     return [
         (spec.label, name, _spelt(getattr(settings, name)))
         for name, spec in settings.specs().items()
-        if spec.when is None or getattr(settings, spec.when[0]) in spec.when[1]
+        if settings.applies(name)
     ]
 
 

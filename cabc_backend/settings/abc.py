@@ -1,15 +1,18 @@
 """Settings of ABC Analysis and ``cabc abc``."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.sections import ITEMS, LIMITS, RECURSION
 
-DATA, LIMITS, RECURSION = "Data", "Limits", "Recursion"
+_AMOUNTS = ("integer", "number")
+_NAMES = ("text", "integer", "boolean", "date")
 
 
-def _column(label: str, text: str) -> str | None:
-    return setting("column", None, label, text, DATA, advanced=False)
+def _column(label: str, text: str, **details: Any) -> str | None:
+    return setting("column", None, label, text, ITEMS, advanced=False, **details)
 
 
 def _percent(default: float, sets: str) -> float:
@@ -23,12 +26,12 @@ def _percent(default: float, sets: str) -> float:
         advanced=False,
         minimum=1,
         maximum=100,
-        when=("limits", ("fixed",)),
+        when={"limits": ("fixed",)},
     )
 
 
 def _stop(label: str, text: str) -> bool:
-    return setting("switch", True, label, text, RECURSION, when=("recursive", (True,)))
+    return setting("switch", True, label, text, RECURSION, when={"recursive": (True,)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +39,18 @@ class ABCSettings(Settings):
     """What to classify, and where the limits lie."""
 
     value: str | None = _column(
-        "Value column", "The numbers to classify, such as importances, eigenvalues, sales or unit prices."
+        "Value column",
+        "The numbers to classify, such as importances, eigenvalues, sales or unit prices.",
+        types=_AMOUNTS,
+        required=True,
     )
-    quantity: str | None = _column("Quantity column", "Multiply each value by this column.")
+    quantity: str | None = _column("Quantity column", "Multiply each value by this column.", types=_AMOUNTS)
     item: str | None = _column(
-        "Sum by item", "Add up the rows of each item in this column. The output then has one row per item."
+        "Sum by item",
+        "Add up the rows of each item in this column. The output then has one row per item.",
+        types=_NAMES,
     )
-    group: str | None = _column("Group column", "Run one analysis for each value of this column.")
+    group: str | None = _column("Group column", "Run one analysis for each value of this column.", types=_NAMES)
     limits: str = setting(
         "choice",
         "computed",
@@ -76,16 +84,16 @@ class ABCSettings(Settings):
         "Stop at uniform values",
         "Stop when a Kolmogorov-Smirnov test finds no evidence against a uniform distribution in set A.",
     )
-    stop_on_size: bool = _stop("Stop at a small set", "Stop when set A is small enough.")
+    stop_on_size: bool = _stop("Stop at a small set", "Stop when set A has no more than a given number of items.")
     small_enough: int = setting(
         "integer",
         9,
-        "Small enough",
-        "The largest number of items that counts as small enough.",
+        "Items in a small set",
+        "A set A of at most this many items is not divided again.",
         RECURSION,
         minimum=1,
         maximum=1_000_000_000,
-        when=("recursive", (True,)),
+        when={"recursive": (True,), "stop_on_size": (True,)},
     )
 
     @property

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from cabc_backend.settings.declare import setting
 from cabc_backend.settings.methods import CABCMethod, ClusterScorerMethod, RCEIFEMethod
-from cabc_backend.settings.table import VALIDATION, VALIDATIONS, TableSettings, ValidationSettings
+from cabc_backend.settings.sections import EFFORT, VALIDATION
+from cabc_backend.settings.table import VALIDATIONS, TableSettings, ValidationSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,12 +20,12 @@ class RCEIFESettings(SelectionSettings, RCEIFEMethod):
     validation_repetitions: int = setting(
         "integer",
         20,
-        "Repetitions in an outer fold",
+        "Repetitions while validating",
         "The most repetitions that the selection runs inside each fold of the validation.",
-        VALIDATION,
+        EFFORT,
         minimum=1,
         maximum=10_000,
-        when=("validation", ("nested", "holdout")),
+        when={"validation": ("nested", "holdout")},
     )
 
 
@@ -44,6 +45,5 @@ class CABCSettings(SelectionSettings, CABCMethod):
         ValidationSettings.specs()["validation"].help,
         VALIDATION,
         advanced=False,
-        choices={"auto": ("By protocol", "Nested, or the paper's hold-out under the published protocol.")}
-        | VALIDATIONS,
+        choices={"auto": ("Automatic", "Nested, or the paper's hold-out under the published protocol.")} | VALIDATIONS,
     )

@@ -9,6 +9,7 @@ from cabc_backend.runtime.errors import InputError
 
 # A column is named by a string. "integers", "texts" and "columns" are tuples.
 Kind = Literal["integer", "number", "switch", "choice", "text", "column", "integers", "texts", "columns"]
+ColumnType = Literal["text", "integer", "number", "boolean", "date"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Spec:
     Attributes
     ----------
     section
-        The dialog section.
+        The question that it belongs to, from `sections`. Saved workflows do not depend on it.
     advanced
         Whether the dialog hides the setting until advanced settings are shown.
     minimum, maximum
@@ -26,7 +27,17 @@ class Spec:
     choices
         For a choice: value -> (label, help).
     when
-        (other setting, values): the setting has an effect only while the other has one of these values.
+        Other setting -> values: the setting has an effect only while each of the others has one of its values.
+    since
+        The first version that has the setting. A workflow saved by an earlier one loads with the default.
+    types
+        For columns: the types that a dialog offers. Empty: all.
+    required
+        For a column: there is no run without one, so a dialog does not offer to unset it.
+    unset
+        What a dialog calls the unset state. Empty: "None" for a column, and otherwise "Automatic".
+    suggested
+        For a number that is unset by default: where a dialog's box starts. None: at the minimum.
     """
 
     kind: Kind
@@ -38,7 +49,12 @@ class Spec:
     minimum: float | None = None
     maximum: float | None = None
     choices: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    when: tuple[str, tuple[Any, ...]] | None = None
+    when: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    since: str = "0.1.0"
+    types: tuple[ColumnType, ...] = ()
+    required: bool = False
+    unset: str = ""
+    suggested: float | None = None
 
     def checked(self, name: str, value: Any) -> Any:
         """Return `value` as a plain Python value, or raise an InputError that names the setting."""
@@ -61,7 +77,8 @@ class Spec:
             )
         elif self.kind in ("integer", "integers", "number"):
             whole = self.kind != "number"
-            wanted = f"a {'whole ' * whole}number from {self.minimum:,} to {self.maximum:,}"
+            noun = "whole number" if whole else "number"
+            wanted = f"a {noun} from {self.minimum:,} to {self.maximum:,}"
             valid = isinstance(value, Integral if whole else Real) and self.minimum <= value <= self.maximum  # type: ignore[operator]
             value = (int if whole else float)(value) if valid else value
         else:
@@ -84,6 +101,17 @@ class Settings:
     def specs(cls) -> dict[str, Spec]:
         """The declared settings by name."""
         return {entry.name: entry.metadata["spec"] for entry in fields(cls)}
+
+    def applies(self, name: str) -> bool:
+        """Whether the other settings let this one have an effect."""
+        return all(getattr(self, other) in values for other, values in self.specs()[name].when.items())
+
+    def named_columns(self) -> list[str]:
+        """The columns that any of the settings names."""
+        specs = self.specs()
+        single = [getattr(self, name) for name, spec in specs.items() if spec.kind == "column"]
+        several = [column for name, spec in specs.items() if spec.kind == "columns" for column in getattr(self, name)]
+        return [column for column in single if column is not None] + several
 
     def __post_init__(self) -> None:
         for name, spec in self.specs().items():

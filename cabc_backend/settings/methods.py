@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.sections import CLUSTERS, EFFORT, FEATURES, METHOD, PANEL, SCORE, STOPPING, STUDY
 
-PANEL, CLUSTERS, SCORE, RECURSION, RUN = "Selection", "Clusters", "Cluster score", "Recursion", "Run"
 MOST_FEATURES = 2_000_000
 SCORE_METRICS = ("accuracy", "sensitivity", "specificity", "precision", "f_measure", "auc")
 
@@ -18,16 +18,18 @@ def _weight(metric: str, default: float = 0.0) -> float:
 
 def _panel_size(computed: str) -> int | None:
     text = f"The number of features to deliver. Unset: {computed}."
-    return setting("integer", None, "Panel size", text, PANEL, advanced=False, minimum=1, maximum=MOST_FEATURES)
+    return setting(
+        "integer", None, "Panel size", text, PANEL, advanced=False, minimum=1, maximum=MOST_FEATURES, suggested=10
+    )
 
 
 def _repetitions(default: int, text: str) -> int:
-    return setting("integer", default, "Repetitions", text, PANEL, advanced=False, minimum=1, maximum=10_000)
+    return setting("integer", default, "Repetitions", text, EFFORT, minimum=1, maximum=10_000)
 
 
 def _drop_fraction(default: float) -> float:
     text = "The share of least important features that is removed from each kept cluster, rounded up. 0: none."
-    return setting("number", default, "Share eliminated in a cluster", text, CLUSTERS, minimum=0, maximum=0.9)
+    return setting("number", default, "Share of a cluster's features to drop", text, CLUSTERS, minimum=0, maximum=0.9)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,23 +40,31 @@ class MethodSettings(Settings):
         "choice",
         "recommended",
         "Protocol",
-        "One switch for all the places where the defaults depart from the method's paper.",
-        PANEL,
+        "Whether to follow the method's paper to the letter.",
+        METHOD,
         advanced=False,
         choices={
-            "recommended": ("Recommended", "The procedure that picks the best panels in our benchmark."),
-            "published": ("Published", "The procedure as its paper describes it."),
+            "recommended": (
+                "Recommended",
+                "Also weighs what each feature adds to the others, so the panel has fewer "
+                "near-copies of one signal and predicts better.",
+            ),
+            "published": (
+                "Published",
+                "Ranks by the paper's criterion alone: survival of the elimination in RCE-IFE, "
+                "permutation importance in cABC. Choose it to compare with the paper's results.",
+            ),
         },
     )
     n_trees: int = setting(
-        "integer", 100, "Trees per forest", "The size of each random forest.", RUN, minimum=1, maximum=10_000
+        "integer", 100, "Trees per forest", "The size of each random forest.", EFFORT, minimum=1, maximum=10_000
     )
     random_state: int = setting(
         "integer",
         0,
         "Seed",
         "The same table and seed give the same result, whatever the number of threads.",
-        RUN,
+        EFFORT,
         minimum=0,
         maximum=2**31 - 1,
     )
@@ -63,7 +73,9 @@ class MethodSettings(Settings):
         None,
         "Threads",
         "The number of threads. Unset or -1: one per core. -2: all cores but one.",
-        RUN,
+        EFFORT,
+        unset="All cores",
+        suggested=2,
         minimum=-1024,
         maximum=1024,
     )
@@ -78,8 +90,7 @@ class StepSettings(MethodSettings):
         "forest",
         "Learner",
         "The classifier that scores clusters and weighs the features in them.",
-        PANEL,
-        advanced=False,
+        METHOD,
         choices={
             "forest": ("Random forest", "Random forests and their impurity importance."),
             "svm": ("Linear SVM", "Linear support vector machines and their squared weights."),
@@ -88,9 +99,9 @@ class StepSettings(MethodSettings):
     filter: str = setting(
         "choice",
         "t-test",
-        "Filter",
+        "First filter",
         "The test that picks the features to start from, on training rows only.",
-        CLUSTERS,
+        METHOD,
         choices={
             "t-test": ("t-test", "Student's t-test, or ANOVA for more than two classes, as in the paper."),
             "levene": ("Levene", "Levene's test of equal variances, as in the authors' KNIME workflow."),
@@ -102,10 +113,10 @@ class StepSettings(MethodSettings):
         1000,
         "Features after the filter",
         "How many features the filter keeps.",
-        CLUSTERS,
+        METHOD,
         minimum=1,
         maximum=MOST_FEATURES,
-        when=("filter", ("t-test", "levene")),
+        when={"filter": ("t-test", "levene")},
     )
     clustering: str = setting(
         "choice",
@@ -121,7 +132,7 @@ class StepSettings(MethodSettings):
     drop_above: int = setting(
         "integer",
         5,
-        "Largest cluster left whole",
+        "Drop features only from clusters larger than",
         "Features are eliminated only from clusters with more features than this.",
         CLUSTERS,
         minimum=1,
@@ -130,9 +141,9 @@ class StepSettings(MethodSettings):
     scoring_splits: int = setting(
         "integer",
         10,
-        "Scoring splits",
+        "Splits to score a cluster",
         "The number of random splits of the training rows over which a cluster's score is averaged.",
-        SCORE,
+        EFFORT,
         minimum=1,
         maximum=1000,
     )
@@ -156,7 +167,7 @@ class StepSettings(MethodSettings):
         0.1,
         "Test share of a repetition",
         "The share of the samples that each repetition holds out for the performance table.",
-        RUN,
+        METHOD,
         minimum=0.05,
         maximum=0.5,
     )
@@ -177,13 +188,13 @@ class StepSettings(MethodSettings):
 class RCEIFEMethod(StepSettings):
     """Recursive cluster elimination with intra-cluster feature elimination."""
 
-    n_features_to_select: int | None = _panel_size("the median number of survivors at the panel's level")
+    n_features_to_select: int | None = _panel_size("as many as typically survive to the last few clusters")
     repetitions: int = _repetitions(100, "How often the elimination is run, each time on another split.")
     cluster_counts: tuple[int, ...] = setting(
         "integers",
         (100, 90, 80, 70, 60, 50, 40, 30, 20, 10, 5, 2, 1),
-        "Cluster counts",
-        "Falling numbers of clusters. Each level makes as many clusters as one number and keeps the next.",
+        "Clusters at each step",
+        "Falling numbers of clusters. Each step makes as many clusters as one number and keeps the next.",
         CLUSTERS,
         minimum=1,
         maximum=10_000,
@@ -191,8 +202,9 @@ class RCEIFEMethod(StepSettings):
     panel_clusters: int = setting(
         "integer",
         2,
-        "Level of the panel",
-        "The number of kept clusters at the level whose survivors set the panel's size.",
+        "Clusters left when the panel is sized",
+        "Unless you set its size, the panel has as many features as typically survive when this many "
+        "clusters are left.",
         CLUSTERS,
         minimum=1,
         maximum=10_000,
@@ -215,7 +227,7 @@ class ClusterScorerMethod(StepSettings):
     n_clusters: int = setting(
         "integer",
         100,
-        "Clusters",
+        "Clusters to form",
         "The number of clusters to make when no groups are given.",
         PANEL,
         advanced=False,
@@ -239,7 +251,7 @@ class ClusterScorerMethod(StepSettings):
         "Repetitions",
         "How often the clusters are ranked on a training split and the best 1 to 10 of them tested on the "
         "rest, for the performance table. 0 skips this, which suits a loop.",
-        RUN,
+        EFFORT,
         minimum=0,
         maximum=10_000,
     )
@@ -256,52 +268,54 @@ class CABCMethod(MethodSettings):
         (),
         "Columns always kept",
         "Features that stay at every level and in the panel, such as age and sex.",
-        PANEL,
+        STUDY,
     )
     text_features: bool = setting(
-        "switch", True, "Use text columns", "Let text columns that hold categories be features.", PANEL
+        "switch", True, "Use text columns", "Let text columns that hold categories be features.", FEATURES
     )
     folds: int = setting(
         "integer",
         5,
-        "Folds",
+        "Folds within the search",
         "The number of cross-validation folds, for importances and for judging the levels.",
-        RECURSION,
+        METHOD,
         minimum=2,
         maximum=100,
     )
     shuffles: int = setting(
         "integer",
         50,
-        "Shuffles",
+        "Shuffles per feature",
         "How often each feature is shuffled in each fold.",
-        RECURSION,
+        EFFORT,
         minimum=1,
         maximum=1000,
-        when=("protocol", ("published",)),
+        when={"protocol": ("published",)},
     )
     stop_on_accuracy: bool = setting(
         "switch",
         True,
         "Stop before accuracy falls",
         "Stop when the next level's balanced accuracy is significantly below that of all features.",
-        RECURSION,
+        STOPPING,
     )
     stop_on_uniformity: bool = setting(
         "switch",
         True,
         "Stop at uniform importances",
         "Stop when a Kolmogorov-Smirnov test finds no evidence against uniformly distributed importances.",
-        RECURSION,
+        STOPPING,
     )
-    stop_on_size: bool = setting("switch", True, "Stop at a small set", "Stop when the set is small enough.", RECURSION)
+    stop_on_size: bool = setting(
+        "switch", True, "Stop at a small set", "Stop when no more than a given number of features is left.", STOPPING
+    )
     small_enough: int = setting(
         "integer",
         9,
-        "Small enough",
-        "The largest number of features that counts as small enough.",
-        RECURSION,
+        "Features in a small set",
+        "A set of at most this many features is not reduced again.",
+        STOPPING,
         minimum=1,
         maximum=MOST_FEATURES,
-        when=("stop_on_size", (True,)),
+        when={"stop_on_size": (True,)},
     )

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
-
-DATA, VALIDATION = "Data", "Validation"
+from cabc_backend.settings.sections import FEATURES, OUTCOME, PANEL, STUDY, VALIDATION
 
 VALIDATIONS = {
     "nested": ("Nested", "Run the whole selection again inside outer folds, and test on the rows left out."),
@@ -19,7 +18,14 @@ class TableSettings(Settings):
     """The roles of a table's columns."""
 
     target: str | None = setting(
-        "column", None, "Class column", "The column that holds each sample's class.", DATA, advanced=False
+        "column",
+        None,
+        "Class column",
+        "The column that holds each sample's class, such as case or control.",
+        OUTCOME,
+        advanced=False,
+        types=("text", "integer", "number", "boolean"),
+        required=True,
     )
     subject: str | None = setting(
         "column",
@@ -27,8 +33,9 @@ class TableSettings(Settings):
         "Subject column",
         "Set this when a patient, animal or site of sampling has several rows. "
         "A subject's rows then never stand on both sides of a split.",
-        DATA,
+        STUDY,
         advanced=False,
+        types=("text", "integer"),
     )
     positive_class: str | None = setting(
         "text",
@@ -37,13 +44,18 @@ class TableSettings(Settings):
         "With two classes, the one that sensitivity and precision refer to. "
         "Unset: a label such as pos, case, yes or 1; else the one that is not called control, normal or "
         "the like; else the smaller class.",
-        DATA,
+        OUTCOME,
     )
     classes: tuple[str, ...] = setting(
-        "texts", (), "Classes to compare", "Use only the rows of these classes. Unset: all classes.", DATA
+        "texts",
+        (),
+        "Classes to compare",
+        "Use only the rows of these classes. Unset: all classes.",
+        OUTCOME,
+        unset="All",
     )
     exclude: tuple[str, ...] = setting(
-        "columns", (), "Excluded columns", "Columns that must not be used as features.", DATA
+        "columns", (), "Never use as features", "Columns that must not be used as features.", FEATURES
     )
     pass_through: bool = setting(
         "switch",
@@ -51,7 +63,7 @@ class TableSettings(Settings):
         "Keep other columns",
         "Copy the columns that were no candidates (ids, dates, excluded columns) into the reduced table. "
         "A learner downstream will train on them unless you remove them.",
-        DATA,
+        PANEL,
     )
     site: str | None = setting(
         "column",
@@ -59,6 +71,8 @@ class TableSettings(Settings):
         "Site column",
         "Validate by leaving out one site, batch or cohort at a time, in place of random folds.",
         VALIDATION,
+        types=("text", "integer", "boolean", "date"),
+        when={"validation": ("nested", "holdout", "auto")},
     )
 
 
@@ -78,23 +92,23 @@ class ValidationSettings(Settings):
     outer_folds: int = setting(
         "integer",
         5,
-        "Outer folds",
-        "The number of folds of nested validation.",
+        "Validation folds",
+        "Nested validation divides the samples into this many parts, and leaves out each in turn.",
         VALIDATION,
         minimum=2,
         maximum=100,
-        when=("validation", ("nested", "auto")),
+        when={"validation": ("nested", "auto")},
     )
     permutations: int = setting(
         "integer",
         0,
-        "Label permutations",
+        "Runs with shuffled labels",
         "Repeat the validation this often with shuffled labels, and let that test decide whether the result "
         "beats chance. It needs at least 19 and takes as many times longer. 0: the interval decides.",
         VALIDATION,
         minimum=0,
         maximum=10_000,
-        when=("validation", ("nested", "holdout", "auto")),
+        when={"validation": ("nested", "holdout", "auto")},
     )
 
     def __post_init__(self) -> None:

@@ -11,7 +11,8 @@ from cabc_backend.runtime.limits import check_items
 from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.tables.fields import COUNT, ROW_ID, TEXT, column
-from cabc_nodes.dialog import Controls
+from cabc_nodes import saved_paths
+from cabc_nodes.dialog import Part
 from cabc_nodes.node import AnalysisNode, node
 from cabc_nodes.tables import described, to_arrow, to_column, to_knime
 from cabc_nodes.variables import Variables
@@ -39,7 +40,7 @@ _SUMMARY = [
 @knext.output_table("Limits", "A row for each group and level." + described(LIMIT_COLUMNS))
 @knext.output_image("Plot", "The ABC curve with its limits.")
 @knext.output_view("Report", "The sets, the ABC curve, the largest items, the warnings and the method.")
-class ABCAnalysis(AnalysisNode, controls=[Controls(ABCSettings)]):
+class ABCAnalysis(AnalysisNode, saved=saved_paths.ABC_ANALYSIS, parts=[Part(ABCSettings)]):
     """Divides items into the important few (A), a middle (B) and the trivial many (C).
 
     Computed ABC analysis (Ultsch and Lötsch, 2015) sorts the values and reads the limits from the shape of
@@ -63,7 +64,7 @@ class ABCAnalysis(AnalysisNode, controls=[Controls(ABCSettings)]):
             kinds = (knext.double(), knext.int32(), knext.int64())
             numbers = [name for name, entry in columns.items() if entry.ktype in kinds]
             if len(numbers) == 1:
-                self.guess(context, ABCSettings, "value", numbers[0])
+                self.guess(context, "value", numbers[0])
         # The null type marks the input's columns, which keep whatever type they have in KNIME.
         schemas = output_schemas(pa.schema((name, pa.null()) for name in columns), self.read(ABCSettings))
         return [

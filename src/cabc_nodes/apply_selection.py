@@ -6,9 +6,10 @@ import knime.extension as knext
 
 from cabc_backend.results.port import Selection, reduce_table, reduced_columns
 from cabc_backend.settings.declare import Settings, setting
-from cabc_backend.settings.table import DATA
+from cabc_backend.settings.sections import PANEL
 from cabc_backend.tables.fields import ROW_ID
-from cabc_nodes.dialog import Controls, Dialog
+from cabc_nodes import saved_paths
+from cabc_nodes.dialog import Dialog, Part
 from cabc_nodes.node import as_invalid_settings, node
 from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
 from cabc_nodes.selection_port import SELECTION, SelectionPort, SelectionSpec
@@ -27,7 +28,7 @@ class ApplySettings(Settings):
         (),
         "Other columns to keep",
         "Columns such as ids to copy into the output. A learner downstream will train on them unless you remove them.",
-        DATA,
+        PANEL,
         advanced=False,
     )
 
@@ -42,7 +43,8 @@ class ApplySettings(Settings):
 )
 class ApplySelection(
     Dialog,
-    controls=[Controls(ApplySettings, (SAMPLE_PORT, DATA_PORT)), Controls(LayoutSettings, (DATA_PORT,))],
+    saved=saved_paths.APPLY_SELECTION,
+    parts=[Part(ApplySettings, (SAMPLE_PORT, DATA_PORT)), Part(LayoutSettings, (DATA_PORT,))],
 ):
     """Reduces a table to the features that a selector chose.
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 from cabc_backend.results.result import Result
 from cabc_backend.results.schemas import CLUSTER_SCORER
 from cabc_backend.settings.analyses import ClusterScorerSettings
+from cabc_nodes import saved_paths
 from cabc_nodes.node import node
-from cabc_nodes.selector import GROUP_CONTROLS, SUMMARY, Selector, controls, selector_ports
+from cabc_nodes.selector import GROUP_PART, SUMMARY, Selector, parts, selector_ports
 from cabc_nodes.variables import Variables
 
 KEYWORDS = ["feature selection", "gene set", "pathway", "G-S-M", "grouping", "RCE", "feature clusters"]
@@ -17,7 +18,7 @@ KEYWORDS = ["feature selection", "gene set", "pathway", "G-S-M", "grouping", "RC
 
 @node("cluster_scorer", "Cluster Scorer", knext.NodeType.LEARNER, KEYWORDS)
 @selector_ports(groups=True, plot="The scores of the best clusters or groups.")
-class ClusterScorer(Selector, controls=[*controls(ClusterScorerSettings), GROUP_CONTROLS]):
+class ClusterScorer(Selector, saved=saved_paths.CLUSTER_SCORER, parts=[*parts(ClusterScorerSettings), GROUP_PART]):
     """Ranks clusters or given groups of features by how well each classifies, and keeps the best.
 
     The node clusters the features, or takes your groups from the optional port: pathways, miRNA targets, or

@@ -8,8 +8,9 @@ import pyarrow as pa
 from cabc_backend.results.result import Result
 from cabc_backend.results.schemas import RCE_IFE
 from cabc_backend.settings.analyses import RCEIFESettings
+from cabc_nodes import saved_paths
 from cabc_nodes.node import node
-from cabc_nodes.selector import GROUP_CONTROLS, SUMMARY, Selector, controls, selector_ports
+from cabc_nodes.selector import GROUP_PART, SUMMARY, Selector, parts, selector_ports
 from cabc_nodes.variables import Variables
 
 KEYWORDS = ["feature selection", "recursive cluster elimination", "SVM-RCE", "biomarker", "gene", "omics"]
@@ -17,7 +18,7 @@ KEYWORDS = ["feature selection", "recursive cluster elimination", "SVM-RCE", "bi
 
 @node("rce_ife_loop", "RCE-IFE Loop", knext.NodeType.LEARNER, KEYWORDS)
 @selector_ports(groups=True, plot="Performance against the number of features.")
-class RCEIFELoop(Selector, controls=[*controls(RCEIFESettings), GROUP_CONTROLS]):
+class RCEIFELoop(Selector, saved=saved_paths.RCE_IFE_LOOP, parts=[*parts(RCEIFESettings), GROUP_PART]):
     """Selects features by eliminating clusters of them, and the weakest features inside the clusters.
 
     Recursive cluster elimination with intra-cluster feature elimination (RCE-IFE) groups correlated

@@ -9,8 +9,9 @@ from cabc_backend.results.result import Result
 from cabc_backend.results.schemas import CABC
 from cabc_backend.settings.analyses import CABCSettings
 from cabc_backend.tables.fields import column
+from cabc_nodes import saved_paths
 from cabc_nodes.node import node
-from cabc_nodes.selector import SUMMARY, Selector, controls, selector_ports
+from cabc_nodes.selector import SUMMARY, Selector, parts, selector_ports
 from cabc_nodes.variables import TEXTS, Variables
 
 KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "random forest", "biomarker"]
@@ -18,7 +19,7 @@ KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "rand
 
 @node("recursive_cabc_selector", "Recursive cABC Selector", knext.NodeType.LEARNER, KEYWORDS)
 @selector_ports(groups=False, plot="Performance against the number of features.")
-class RecursiveCABCSelector(Selector, controls=controls(CABCSettings)):
+class RecursiveCABCSelector(Selector, saved=saved_paths.RECURSIVE_CABC_SELECTOR, parts=parts(CABCSettings)):
     """Selects the important few features by repeated ABC analysis of their importances.
 
     The node measures each feature's importance: by what it adds to the others (under the recommended
@@ -38,7 +39,7 @@ class RecursiveCABCSelector(Selector, controls=controls(CABCSettings)):
         "cabc_", [*SUMMARY, column("stop_rules", TEXTS, "The stopping rules that hold for the panel.")]
     )
     details: ClassVar = {
-        "performance": "A row per level of the recursion, beside the controls.",
+        "performance": "A row per level of the recursion, beside the parts.",
         "importances": "Each level's features with their importance and their ABC class.",
     }
 

@@ -10,11 +10,10 @@ import pyarrow as pa
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.sections import FEATURES
 from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.layout import join_samples, samples_in_rows
 from cabc_nodes.tables import movable, to_arrow
-
-LAYOUT = "Table layout"
 
 sample_table_port = knext.input_table(
     "Sample table",
@@ -35,9 +34,9 @@ class LayoutSettings(Settings):
         "auto",
         "The data's rows are",
         "Features in rows is the quicker layout in KNIME from some ten thousand features on.",
-        LAYOUT,
+        FEATURES,
         choices={
-            "auto": ("By the ports", "Features if a sample table is connected, and otherwise samples."),
+            "auto": ("Automatic", "Features if a sample table is connected, and otherwise samples."),
             "samples_in_rows": ("Samples", "Each column is a feature. A sample table is joined by id."),
             "features_in_rows": ("Features", "Each numeric column is a sample."),
         },
@@ -48,13 +47,20 @@ class LayoutSettings(Settings):
         "Feature name column",
         "With features in rows, the column that names them. "
         "Unset: the RowIDs, or the first column if the RowIDs are only Row0, Row1 and so on.",
-        LAYOUT,
-        when=("layout", ("auto", "features_in_rows")),
+        FEATURES,
+        types=("text", "integer"),
+        unset="Automatic",
+        when={"layout": ("auto", "features_in_rows")},
     )
 
     def features_in_rows(self, sample_table: object) -> bool:
         """Whether the data is to be transposed, given the sample table or None."""
-        return self.layout == "features_in_rows" or (self.layout == "auto" and sample_table is not None)
+        return self.layout not in layouts_with_samples_in_rows(sample_table)
+
+
+def layouts_with_samples_in_rows(sample_table: object) -> list[str]:
+    """The values of `layout` under which the data's rows are samples, given the sample table or None."""
+    return ["samples_in_rows", "auto"] if sample_table is None else ["samples_in_rows"]
 
 
 class SampleRows(NamedTuple):
@@ -74,7 +80,7 @@ def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: 
             raise
         raise InputError(
             f"{error} With a sample table the data's rows are taken for features; if they are samples, "
-            f"say so under {LAYOUT} in the advanced settings."
+            f"say so under {FEATURES!r} in the advanced settings."
         ) from None
 
 

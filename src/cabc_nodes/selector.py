@@ -1,6 +1,6 @@
 """What RCE-IFE Loop, Recursive cABC Selector and Cluster Scorer share: ports, checks and outputs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -13,10 +13,12 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.sections import GROUPS
 from cabc_backend.tables.feature_sets import group_pairs
 from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT, column
-from cabc_backend.tables.names import find_column, guess_target
-from cabc_nodes.dialog import Controls
+from cabc_backend.tables.names import NameIndex, find_column, guess_target
+from cabc_nodes.dialog import Part
+from cabc_nodes.feature_filter import FILTER, filtered_out
 from cabc_nodes.node import AnalysisNode
 from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
 from cabc_nodes.selection_port import SELECTION, SelectionPort, SelectionSpec
@@ -78,25 +80,29 @@ class GroupSettings(Settings):
         None,
         "Group column",
         "The column of the group table that names the group. Unset: one named like pathway or cluster.",
-        "Groups",
+        GROUPS,
         advanced=False,
+        types=("text", "integer"),
+        unset="Automatic",
     )
     feature_column: str | None = setting(
         "column",
         None,
         "Feature column",
         "The column that names the member. Unset: the one, or the RowIDs, that best matches the features.",
-        "Groups",
+        GROUPS,
         advanced=False,
+        types=("text", "integer"),
+        unset="Automatic",
     )
 
 
-GROUP_CONTROLS = Controls(GroupSettings, (GROUP_PORT,), optional=True)
+GROUP_PART = Part(GroupSettings, (GROUP_PORT,))
 
 
-def controls(settings: type[SelectionSettings]) -> list[Controls]:
-    """A selector's own controls, and those for the layout of its data."""
-    return [Controls(settings, (SAMPLE_PORT, DATA_PORT)), Controls(LayoutSettings, (DATA_PORT,))]
+def parts(settings: type[SelectionSettings]) -> list[Part]:
+    """A selector's own settings, and those for the layout of its data."""
+    return [Part(settings, (SAMPLE_PORT, DATA_PORT)), Part(LayoutSettings, (DATA_PORT,))]
 
 
 class Selector(AnalysisNode):
@@ -121,6 +127,10 @@ class Selector(AnalysisNode):
             "is tested on, beside a model on all features. It has no rows if validation is off.",
         }
 
+    def hidden(self, specs: Sequence[Any]) -> set[str]:
+        has_groups = len(specs) > GROUP_PORT and specs[GROUP_PORT] is not None
+        return {"n_clusters", "clustering"} if has_groups else set(GroupSettings.specs())
+
     def announce(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
         data, samples = specs[DATA_PORT], specs[SAMPLE_PORT]
         transposed = self.read(LayoutSettings).features_in_rows(samples)
@@ -138,15 +148,17 @@ class Selector(AnalysisNode):
             guessed = guess_target(plausible, [entry.name for entry in columns if entry.ktype == double])
             if guessed is None:
                 raise InputError("No column looks like a class; choose the class column in the dialog.")
-            self.guess(context, self.settings, "target", guessed)
+            self.guess(context, "target", guessed)
         tables = [knext.Schema.from_columns(list(map(to_column, self.schemas[name]))) for name in self.tables()]
         return [None, *tables, SelectionSpec(None)]
 
     def analyse(self, progress: Progress, *inputs: Any) -> Result:
-        settings = self.read(self.settings)
-        table, added, warnings = read_samples(inputs[DATA_PORT], inputs[SAMPLE_PORT], self.read(LayoutSettings))
-        kept = getattr(settings, "always_keep", ())
-        settings = replace(settings, exclude=(*settings.exclude, *(name for name in added if name not in kept)))
+        settings, layout = self.read(self.settings), self.read(LayoutSettings)
+        table, added, warnings = read_samples(inputs[DATA_PORT], inputs[SAMPLE_PORT], layout)
+        no_features = added
+        if not layout.features_in_rows(inputs[SAMPLE_PORT]):
+            no_features = added + filtered_out(self.stored()[FILTER], inputs[DATA_PORT].schema)
+        settings = _excluding(settings, no_features, table.schema.names)
         options = {}
         if len(inputs) > GROUP_PORT and inputs[GROUP_PORT] is not None:
             chosen = self.read(GroupSettings)
@@ -166,6 +178,14 @@ class Selector(AnalysisNode):
         selection = Selection(tuple(result.summary["panel"]), result.settings.target)  # type: ignore[attr-defined]
         tables = [to_knime(result.tables[name]) for name in ("selected", *self.tables())]
         return [*tables, SelectionPort(SelectionSpec(selection))]
+
+
+def _excluding(settings: SelectionSettings, unwanted: list[str], names: list[str]) -> SelectionSettings:
+    """The settings with the `unwanted` among the table's `names` excluded, but for those that have a role."""
+    index = NameIndex(names)
+    spared = {None, *map(index.get, settings.named_columns())}
+    excluded = [name for name in unwanted if index.get(name) not in spared]
+    return replace(settings, exclude=(*settings.exclude, *excluded))
 
 
 def selector_ports(*, groups: bool, plot: str) -> Callable[[type[Selector]], type[Selector]]:

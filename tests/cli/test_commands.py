@@ -29,7 +29,7 @@ def test_the_options_defaults_are_the_settings_defaults(name):
 
 def test_help_lists_the_common_options_first(cabc):
     text = cabc("rce-ife --help")
-    assert text.index("--target") < text.index("--out ") < text.index("Clusters:") < text.index("--drop-above")
+    assert text.index("--target") < text.index("--out ") < text.index("form clusters:") < text.index("--drop-above")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.results.port import Selection
+from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 from cabc_backend.tables.fields import ROW_ID
 from tests.nodes.host import selection_port
 
@@ -24,6 +26,20 @@ _QUICK = {
     "n_clusters": 6,
     "n_jobs": 1,
 }
+
+
+def settings_classes(node_id):
+    from cabc_nodes.apply_selection import ApplySettings
+    from cabc_nodes.sample_table import LayoutSettings
+    from cabc_nodes.selector import GroupSettings
+
+    return {
+        "abc_analysis": [ABCSettings],
+        "rce_ife_loop": [RCEIFESettings, LayoutSettings, GroupSettings],
+        "recursive_cabc_selector": [CABCSettings, LayoutSettings],
+        "cluster_scorer": [ClusterScorerSettings, LayoutSettings, GroupSettings],
+        "apply_selection": [ApplySettings, LayoutSettings],
+    }[node_id]
 
 
 def quick(node, **settings):

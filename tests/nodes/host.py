@@ -114,6 +114,12 @@ class Node:
             self.model[self.section_of(name)][name] = value
         return self
 
+    def read(self, settings):
+        """The settings of this class that the node would hand to the backend."""
+        proxy = self._proxy()
+        proxy.setParameters(self._json(), self.saved_version)
+        return proxy._node.read(settings)
+
     @property
     def view(self):
         return Path(self._view_path).read_text(encoding="utf-8")

@@ -149,7 +149,7 @@ def test_samples_taken_for_features_point_to_the_setting_unless_it_was_chosen(ho
     samples = pa.table({"id": table[ROW_ID], "class": table["class"]})
     with pytest.raises(NodeFailed, match="no sample id in common") as failure:
         quick(host.node("rce_ife_loop"), layout=layout).execute(table.drop_columns("class"), samples)
-    assert ("Table layout" in str(failure.value)) == (layout == "auto")
+    assert ("in the advanced settings" in str(failure.value)) == (layout == "auto")
 
 
 def test_the_row_ids_are_not_offered_in_place_of_a_column_that_is_gone(host):

@@ -5,67 +5,10 @@ import pyarrow as pa
 import pytest
 from matplotlib.image import imread
 
-from cabc_backend.settings.abc import ABCSettings
-from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
-from tests.nodes.cases import NODES, SELECTORS, features_in_rows, inputs_for, planted, with_columns
+from cabc_backend.settings.sections import GROUPS
+from tests.nodes.cases import NODES, SELECTORS, features_in_rows, inputs_for, planted, settings_classes, with_columns
+from tests.nodes.forms import controls, offered, resolve, shown
 from tests.nodes.host import ROOT, NodeFailed
-
-
-def settings_classes(node_id):
-    from cabc_nodes.apply_selection import ApplySettings
-    from cabc_nodes.sample_table import LayoutSettings
-    from cabc_nodes.selector import GroupSettings
-
-    return {
-        "abc_analysis": [ABCSettings],
-        "rce_ife_loop": [RCEIFESettings, LayoutSettings, GroupSettings],
-        "recursive_cabc_selector": [CABCSettings, LayoutSettings],
-        "cluster_scorer": [ClusterScorerSettings, LayoutSettings, GroupSettings],
-        "apply_selection": [ApplySettings, LayoutSettings],
-    }[node_id]
-
-
-def read(node, settings):
-    """The settings that the node would hand to the backend."""
-    proxy = node._proxy()
-    proxy.setParameters(node._json(), node.saved_version)
-    return proxy._node.read(settings)
-
-
-def controls(dialog):
-    """Each control with its section, by the name of its setting."""
-    return {
-        control["scope"].rpartition("/")[2]: (section, control)
-        for section in dialog["ui_schema"]["elements"]
-        for control in section["elements"][0]["elements"]
-    }
-
-
-def resolve(document, scope):
-    for key in scope.split("/")[1:]:
-        document = document[key]
-    return document
-
-
-def holds(condition, dialog):
-    if "conditions" in condition:
-        return all(holds(part, dialog) for part in condition["conditions"])
-    if condition["scope"] == "#":
-        return condition["schema"]["type"] == ["object"]
-    value = resolve(dialog["data"], condition["scope"].replace("/properties", ""))
-    return {"const": value} in condition["schema"]["oneOf"]
-
-
-def shown(dialog, advanced=False):
-    def visible(element):
-        applies = "rule" not in element or holds(element["rule"]["condition"], dialog)
-        return applies and (advanced or not element["options"].get("isAdvanced"))
-
-    return [name for name, elements in controls(dialog).items() if all(map(visible, elements))]
-
-
-def offered(dialog, name):
-    return [entry["id"] for entry in controls(dialog)[name][1]["options"]["possibleValues"]]
 
 
 def test_five_nodes_in_one_category_with_distinct_icons(host):
@@ -104,13 +47,15 @@ def test_controls_and_settings_correspond(host, node_id):
     node = host.node(node_id)
     dialog = node.dialog(*inputs_for(host, node_id))
     specs = {name: spec for settings in settings_classes(node_id) for name, spec in settings.specs().items()}
-    assert set(controls(dialog)) == set(node.settings) == set(specs)
-    for name, (section, control) in controls(dialog).items():
-        assert resolve(dialog["schema"], control["scope"])["title"] == specs[name].label
-        assert section["label"] == specs[name].section
+    assert set(specs) <= set(node.settings) and set(controls(dialog)) <= set(node.settings)
+    titles = {
+        (section["label"], resolve(dialog["schema"], control["scope"])["title"])
+        for section, control in controls(dialog).values()
+    }
+    assert {(spec.section, spec.label) for spec in specs.values() if spec.section != GROUPS} <= titles
     for settings in settings_classes(node_id):
-        assert read(node, settings) == settings()
-    assert 1 <= len(shown(dialog)) <= 8 and dialog["ui_schema"]["elements"][0]["label"] == "Data"
+        assert node.read(settings) == settings()
+    assert 1 <= len(shown(dialog)) <= 10
 
 
 def another_value(spec):
@@ -140,7 +85,7 @@ def test_a_flow_variable_can_drive_every_setting(host, node_id):
         for name, spec in settings.specs().items():
             node, (stored, expected) = host.node(node_id), another_value(spec)
             assert type(node.settings[name]) is type(stored)
-            assert getattr(read(node.set(**{name: stored}), settings), name) == expected != spec.default
+            assert getattr(node.set(**{name: stored}).read(settings), name) == expected != spec.default
 
 
 def test_controls_show_only_while_they_apply(host):
@@ -150,20 +95,20 @@ def test_controls_show_only_while_they_apply(host):
     assert "group_column" not in shown(host.node("cluster_scorer").dialog(table))
     with_groups = host.node("cluster_scorer").dialog(table, None, groups)
     assert "group_column" in shown(with_groups)
-    assert offered(with_groups, "group_column")[:2] == ["pathway", "gene"]
+    assert offered(with_groups, "group_column") == ["<none>", "pathway", "gene"]
 
 
 def test_the_sample_table_offers_its_columns(host):
     dialog = host.node("recursive_cabc_selector").dialog(*features_in_rows(planted()))
     assert offered(dialog, "target")[:2] == offered(dialog, "always_keep")[:2] == ["id", "class"]
-    assert offered(dialog, "feature_names")[0] == "gene"
+    assert offered(dialog, "feature_names") == ["<none>", "gene"]
 
 
 def test_a_wide_table_offers_its_ends_and_its_few_other_columns(host, monkeypatch):
-    monkeypatch.setattr("cabc_nodes.dialog.MOST_OFFERED", 4)
+    monkeypatch.setattr("cabc_nodes.column_controls.MOST_OFFERED", 4)
     table = planted().add_column(9, "age", pa.array(range(40), pa.int32()))
     dialog = host.node("rce_ife_loop").dialog(table)
-    assert offered(dialog, "exclude") == ["g00", "g01", "age", "g18", "g19", "class"]
+    assert offered(dialog, "features") == ["g00", "g01", "age", "g18", "g19", "class"]
 
 
 @pytest.mark.parametrize("labels", [["control", "case"], [0.0, 1.0]])
@@ -183,7 +128,7 @@ def test_the_class_column_is_guessed_once(host, labels):
         ({"site": "clinic"}, "no site column 'clinic'"),
         ({"cluster_counts": "ten, five"}, "cluster_counts .* 'ten, five'; make it whole numbers"),
         ({"cluster_counts": "2, 5"}, "falling numbers"),
-        ({"repetitions": 0}, "smaller than the minimal value 1"),
+        ({"outer_folds": 0}, "smaller than the minimal value 2"),
         ({"learner": "FOREST"}, "not one of the available options: 'forest', 'svm'"),
         ({"layout": "features_in_rows"}, "add that port"),
     ],

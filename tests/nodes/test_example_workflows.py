@@ -30,6 +30,12 @@ def parse(element):
     return None if element.get("isnull") else read.get(element.get("type"), str)(element.get("value"))
 
 
+def without_marks(value):
+    if not isinstance(value, dict):
+        return value
+    return {key: without_marks(item) for key, item in value.items() if not key.endswith("_Internals")}
+
+
 class Saved:
     def __init__(self, name):
         self.files = unpacked((generate.FOLDER / f"{name}.knwf").read_bytes())
@@ -53,11 +59,7 @@ class Saved:
             if saved["factory_settings"].get("extension_id") == host.id:
                 node = nodes[number] = host.node(saved["factory_settings"]["node_id"])
                 node.saved_version = saved["model"]["extension_version_Internals"]
-                node.model = {
-                    key: {name: value for name, value in section.items() if name != "json-type_Internals"}
-                    for key, section in saved["model"].items()
-                    if not key.endswith("_Internals")
-                }
+                node.model = without_marks(saved["model"])
         return nodes
 
     def drive(self, number, node, variables):

@@ -1,30 +1,60 @@
 """What a released version saved must load in every later one."""
 
 import json
+import re
+from dataclasses import dataclass
 
 import pytest
 
 from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.settings.declare import setting
 from cabc_backend.tables.fields import ROW_ID
-from tests.nodes.cases import inputs_for, planted
+from tests.nodes.cases import SELECTORS, inputs_for, planted, settings_classes
 from tests.nodes.freeze import SAVED
-from tests.nodes.host import selection_port
+from tests.nodes.host import ROOT, selection_port
 
 RELEASES = sorted(SAVED.glob("*.*.*"))
 
 
-def test_this_version_is_frozen(host):
-    assert SAVED / host.version in RELEASES, "run python -m tests.nodes.freeze"
+def test_every_earlier_version_is_frozen(host):
+    versions = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert versions[0] == host.version
+    assert set(versions[1:]) <= {release.name for release in RELEASES}
+
+
+def saved_node(host, node_id, release="0.1.0"):
+    node = host.node(node_id)
+    node.model, node.saved_version = json.loads((SAVED / release / "settings.json").read_text())[node_id], release
+    return node
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_saved_settings_load_with_their_values(host, release):
+def test_saved_settings_load_and_keep_their_paths(host, release):
     for node_id, model in json.loads((release / "settings.json").read_text()).items():
-        node = host.node(node_id)
-        node.model, node.saved_version = model, release.name
-        saved = node.settings
+        node = saved_node(host, node_id, release.name)
         node.dialog(*inputs_for(host, node_id))
-        assert {name: node.settings[name] for name in saved} == saved
+        for group, values in model.items():
+            assert {name: type(node.model[group][name]) for name in values} == {n: type(v) for n, v in values.items()}
+
+
+def meaning_in_0_1(name, stored):
+    if name == "cluster_counts":
+        return tuple(map(int, stored.split(",")))
+    if name == "classes" or stored == []:
+        return ()
+    if stored in ("<none>", "") or (name in ("n_features_to_select", "n_jobs") and stored == 0):
+        return None
+    return stored
+
+
+@pytest.mark.parametrize("node_id", ["abc_analysis", "apply_selection", *SELECTORS])
+def test_the_settings_of_0_1_keep_their_meaning(host, node_id):
+    node = saved_node(host, node_id)
+    expected = {name: meaning_in_0_1(name, value) for name, value in node.settings.items()}
+    for _ in ("as saved", "saved again"):
+        values = {name: value for kind in settings_classes(node_id) for name, value in vars(node.read(kind)).items()}
+        assert {name: values[name] for name in expected} == expected
+        node.dialog(*inputs_for(host, node_id))
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -35,27 +65,24 @@ def test_a_saved_selection_applies(host, release):
     assert reduced.column_names == [ROW_ID, *saved["features"], saved["target"]]
 
 
-@pytest.mark.parametrize(
-    ("section", "names"),
-    [("data", ["quantity"]), ("limits", ["shift"]), ("recursion", None)],
-    ids=["a column", "a switch", "a whole section"],
-)
-def test_a_setting_added_later_takes_its_default_in_an_older_workflow(host, section, names):
+def test_a_setting_added_later_takes_its_default_in_an_older_workflow(host):
     from knime.extension.parameter import inject_parameters, validate_parameters
 
-    from cabc_nodes.dialog import Controls, Dialog
+    from cabc_nodes import saved_paths
+    from cabc_nodes.dialog import Dialog, Part
 
-    model = host.node("abc_analysis", value="sales").model
-    for name in names or ():
-        del model[section][name]
-    added = dict.fromkeys(names or model.pop(section), "0.10.0")
+    @dataclass(frozen=True, kw_only=True)
+    class LaterSettings(ABCSettings):
+        share: float | None = setting("number", None, "", "", "", minimum=0.01, maximum=1, since="0.10.0")
+        weight: str | None = setting("column", None, "", "", "", since="0.10.0")
+        others: tuple[str, ...] = setting("columns", (), "", "", "", since="0.10.0")
 
-    class Later(Dialog, controls=[Controls(ABCSettings)], added=added):
+    class Later(Dialog, saved=saved_paths.ABC_ANALYSIS, parts=[Part(LaterSettings)]):
         pass
 
-    node, saved = Later(), {"model": model}
+    node, saved = Later(), {"model": host.node("abc_analysis", value="sales").model}
     validate_parameters(node, saved, "0.9.0")
     inject_parameters(node, saved, "0.9.0")
-    assert node.read(ABCSettings) == ABCSettings(value="sales")
+    assert node.read(LaterSettings) == LaterSettings(value="sales")
     with pytest.raises(ValueError, match="Parameter missing"):
         validate_parameters(node, saved, "0.10.0")

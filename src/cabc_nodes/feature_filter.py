@@ -1,0 +1,83 @@
+"""KNIME's column filter as the way to choose a selector's features."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import knime.extension as knext
+
+from cabc_backend.runtime.errors import InputError
+from cabc_nodes.column_controls import ColumnsControl, no_columns, offer, with_options
+from cabc_nodes.controls import Form, Json, Since, shown_if
+from cabc_nodes.sample_table import layouts_with_samples_in_rows
+
+FILTER = "features"
+
+_LABEL = "Feature columns"
+_HELP = (
+    "The columns to select from. The class column and others that have a role are never candidates, on whichever "
+    "side they stand, and neither are ids, dates, free text and constant columns. Of a very wide table the first "
+    "and last columns are listed; the rest go with *Any unknown column*, and a pattern applies to all."
+)
+
+
+class FeatureFilter(ColumnsControl):
+    """The setting `exclude`, behind a filter of the columns to include. A feature has to pass both.
+
+    The list of names shows only if it holds some, or if the filter cannot offer every feature.
+    """
+
+    def parameters(self, since: Since) -> dict[str, Any]:
+        column_filter = knext.ColumnFilterParameter(
+            _LABEL, _HELP, schema_provider=no_columns, since_version=since.others
+        )
+        return super().parameters(since) | {FILTER: column_filter}
+
+    def elements(self, form: Form) -> list[Json]:
+        samples, data = (form.inputs[port] for port in self.ports)
+        manual = form.stored[FILTER]["manualFilter"]
+        entries, n_cut = offer([data], (), [*manual["manuallySelected"], *manual["manuallyDeselected"]])
+        column_filter = with_options(form.elements[FILTER], possibleValues=entries)
+        if n_cut:
+            column_filter["label"] = f"{_LABEL} ({n_cut:,} are not listed)"
+            column_filter["options"]["unknownValuesText"] = "Any unknown or unlisted column"
+
+        layouts = layouts_with_samples_in_rows(samples)
+        in_columns = form.one_of("layout", layouts)
+        names = self._for_typing(form, "type each name")
+        if not (n_cut or form.stored[self.name]):
+            names = shown_if(names, [in_columns | {"schema": {"not": in_columns["schema"]}}])
+        return [shown_if(column_filter, [in_columns]), names]
+
+    def described(self) -> list[dict[str, str]]:
+        return [{"name": _LABEL, "description": _HELP}, *super().described()]
+
+
+def filtered_out(stored: Mapping[str, Any], schema: knext.Schema) -> list[str]:
+    """The columns that a stored filter does not include.
+
+    KNIME's `ColumnFilterConfig.apply` is quadratic in their number, and matches a pattern anywhere in a name where
+    the dialog shows whole matches.
+    """
+    names = schema.column_names
+    if stored["mode"] == "MANUAL":
+        manual = stored["manualFilter"]
+        included, excluded = set(manual["manuallySelected"]), set(manual["manuallyDeselected"])
+        if manual["includeUnknownColumns"]:
+            return [name for name in names if name in excluded and name not in included]
+        return [name for name in names if name not in included]
+    if stored["mode"] == "TYPE":
+        types = stored["typeFilter"]["selectedTypes"]
+        return [column.name for column in schema if column.metadata["preferred_value_type"] not in types]
+    pattern, inverted = _pattern(stored), stored["patternFilter"]["isInverted"]
+    return [name for name in names if bool(pattern.fullmatch(name)) == inverted]
+
+
+def _pattern(stored: Mapping[str, Any]) -> re.Pattern[str]:
+    text = stored["patternFilter"]["pattern"]
+    if stored["mode"] == "WILDCARD":
+        text = re.escape(text).replace(r"\*", ".*").replace(r"\?", ".")
+    try:
+        return re.compile(text, re.NOFLAG if stored["patternFilter"]["isCaseSensitive"] else re.IGNORECASE)
+    except re.error as error:
+        raise InputError(f"{_LABEL}: {text!r} is no regular expression ({error}).") from None
