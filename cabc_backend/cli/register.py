@@ -1,5 +1,6 @@
 """Register a clone of the repository with KNIME, as an extension that runs on the present Python."""
 
+import locale
 import shutil
 import sys
 from importlib.util import find_spec
@@ -10,6 +11,8 @@ from typing import Any
 import click
 
 PROPERTY = "-Dknime.python.extension.config="
+# KNIME's launcher reads knime.ini in the system's own encoding, which on Windows is seldom UTF-8.
+_INI_ENCODING = locale.getencoding() if sys.platform == "win32" else sys.getfilesystemencoding()
 _EXTRA = "run `pip install -e '.[knime]'` in the clone"
 
 
@@ -40,9 +43,10 @@ def register(knime: Path | None, clone: Path | None, config: Path | None) -> Non
         named = [Path(line.strip().removeprefix(PROPERTY)) for line in lines if _names_config(line)]
         own = Path(click.get_app_dir("cabc")) / "knime-config.yml"
         config = (config or (named[-1] if named else own)).absolute()
-        _write(config, _config_with(root, config))
+        new_ini = _ini_with(lines, config)
+        _write(config, _config_with(root, config).encode())
         if ini:
-            _write(ini, _ini_with(lines, config))
+            _write(ini, new_ini)
     except OSError as error:
         raise click.ClickException(
             f"Cannot use {error.filename}: {error.strerror}. Run this as a user who may change that file."
@@ -85,7 +89,7 @@ def _names_config(line: str) -> bool:
 
 
 def _read_lines(path: Path) -> list[str]:
-    return path.read_bytes().decode(errors="surrogateescape").splitlines(keepends=True)
+    return path.read_bytes().decode(_INI_ENCODING, errors="surrogateescape").splitlines(keepends=True)
 
 
 def _config_with(root: Path, config: Path) -> str:
@@ -110,18 +114,23 @@ def _config_with(root: Path, config: Path) -> str:
     return yaml.safe_dump(entries, sort_keys=False)
 
 
-def _ini_with(lines: list[str], config: Path) -> str:
-    """The text of knime.ini with the property as its last line, since Java's options follow -vmargs."""
+def _ini_with(lines: list[str], config: Path) -> bytes:
+    """The content of knime.ini with the property as its last line, since Java's options follow -vmargs."""
     kept = [line.rstrip("\r\n") for line in lines if not _names_config(line)]
     if "-vmargs" not in map(str.strip, kept):
         kept.append("-vmargs")
     newline = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
-    return newline.join([*kept, f"{PROPERTY}{config}", ""])
+    try:
+        return newline.join([*kept, f"{PROPERTY}{config}", ""]).encode(_INI_ENCODING, errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise click.ClickException(
+            f"knime.ini cannot name {config}, as this system's encoding ({_INI_ENCODING}) lacks some of its letters; "
+            "give a path without them to --config."
+        ) from None
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, content: bytes) -> None:
     """Write a file, after copying what it held to a backup that overwrites no earlier one."""
-    content = text.encode(errors="surrogateescape")
     if path.exists():
         if path.read_bytes() == content:
             click.echo(f"{path} is up to date.")

@@ -2,25 +2,36 @@
 
 import json
 import os
+import re
 import shutil
-import tempfile
+import socket
 import threading
+import time
+import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+import psutil
+
 from cabc_backend.runtime.errors import InputError
 
 RECORD = "run.json"
+
+# A scratch folder's name says which machine and process write to it.
+_SCRATCH = re.compile(r"\.cabc-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{8}(-abandoned)?")
+_DAY = 24 * 3600
 
 _moving = threading.Lock()
 _scratch_folders: set[Path] = set()
 
 
 class OutputFolder:
-    """A folder that is fit to take results; the constructor refuses any other, and changes nothing.
+    """A folder that is fit to take results; the constructor refuses any other.
 
-    Earlier results are the files that the folder's run.json lists.
+    Earlier results are the files that the folder's run.json lists. The constructor changes nothing but for
+    removing the hidden folders that killed runs have left.
 
     Parameters
     ----------
@@ -51,14 +62,15 @@ class OutputFolder:
                 )
             self.written: set[str] = set()
             self._refuse_strangers(planned)
-            Path(tempfile.mkdtemp(dir=self._home)).rmdir()
+            _remove_dead_scratch(self._home)
+            _new_scratch(self._home).rmdir()
 
     @contextmanager
     def publishing(self) -> Iterator[Path]:
         """Give an empty folder to fill. Its files then move in together, in place of earlier results."""
         with self._writing():
             with _moving:
-                scratch = Path(tempfile.mkdtemp(prefix=".cabc-", dir=self._home))
+                scratch = _new_scratch(self._home)
                 _scratch_folders.add(scratch)
                 (new := scratch / "new").mkdir()
             try:
@@ -123,6 +135,28 @@ def abandon_writing() -> None:
         with suppress(OSError):  # under a new name, the writing thread can add nothing to it
             scratch = scratch.rename(f"{scratch}-abandoned")
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _machine() -> str:
+    return f"{zlib.crc32(socket.gethostname().encode()):08x}"
+
+
+def _new_scratch(home: Path) -> Path:
+    """Not `tempfile.mkdtemp`: on Windows that takes a refusal for a name in use, and tries two billion more."""
+    scratch = home / f".cabc-{_machine()}-{os.getpid()}-{uuid.uuid4().hex[:8]}"
+    scratch.mkdir()
+    return scratch
+
+
+def _remove_dead_scratch(home: Path) -> None:
+    """Remove what runs have left whose process is gone or, as another machine's cannot be asked, a day old."""
+    for scratch in home.glob(".cabc-*"):
+        if not (owner := _SCRATCH.fullmatch(scratch.name)):
+            continue
+        with suppress(OSError):  # another run may be removing it too
+            ended = owner["machine"] == _machine() and not psutil.pid_exists(int(owner["process"]))
+            if ended or time.time() - scratch.stat().st_mtime > _DAY:
+                shutil.rmtree(scratch)
 
 
 def _listed_files(folder: Path) -> set[str]:

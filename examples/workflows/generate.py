@@ -18,12 +18,15 @@ SIMULATED = "The data is simulated: of 300 genes, only gene_001 to gene_020 diff
 CREDIT = "Data: Breast Cancer Wisconsin (Diagnostic), by Wolberg, Mangasarian, Street and Street; UCI, CC BY 4.0."
 
 
-def _stored(value: Any) -> Any:
+def _stored(value: Any, schema: dict[str, Any]) -> Any:
     """A value of a Python node's settings, with the marks by which KNIME turns it back into JSON."""
-    if isinstance(value, dict):
-        return {key: _stored(item) for key, item in value.items()} | {"json-type_Internals": "OBJECT"}
-    if value == []:
-        return {"json-type_Internals": "STRING_ARRAY", "array-size": 0, "null_Internals": False}
+    if schema.get("type") == "object":
+        members = {key: _stored(value.get(key), part) for key, part in schema["properties"].items()}
+        return members | {"json-type_Internals": "OBJECT"}
+    if schema.get("type") == "array" and not value:
+        if schema["items"]["type"] == "object":
+            return {}
+        return {"json-type_Internals": "STRING_ARRAY", "array-size": 0, "null_Internals": value is None}
     return value
 
 
@@ -41,7 +44,7 @@ def our_node(host: Host, node_id: str, driven: dict[str, str] | None = None, **s
         FACTORY,
         Bundle(manifest["description"], host.id, feature, manifest["vendor"], host.version),
         len(declared["output_port_specifier"]),
-        _stored(node.model) | {"extension_version_Internals": host.version},
+        _stored(node.model, node.schema) | {"extension_version_Internals": host.version},
         port_groups=dict.fromkeys(groups, 0),
         factory_settings={"extension_id": host.id, "node_id": node_id},
         variables={f"{node.section_of(name)}/{name}": variable for name, variable in (driven or {}).items()},

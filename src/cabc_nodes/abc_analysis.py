@@ -58,13 +58,13 @@ class ABCAnalysis(AnalysisNode, saved=saved_paths.ABC_ANALYSIS, parts=[Part(ABCS
 
     variables = Variables("abc_", _SUMMARY)
 
-    def announce(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
+    def announce(self, *specs: Any) -> list[Any]:
         columns = {entry.name: entry for entry in specs[0]}
         if self.read(ABCSettings).value is None:
             kinds = (knext.double(), knext.int32(), knext.int64())
             numbers = [name for name, entry in columns.items() if entry.ktype in kinds]
             if len(numbers) == 1:
-                self.guess(context, "value", numbers[0])
+                self.guess("value", numbers[0])
         # The null type marks the input's columns, which keep whatever type they have in KNIME.
         schemas = output_schemas(pa.schema((name, pa.null()) for name in columns), self.read(ABCSettings))
         return [

@@ -80,7 +80,7 @@ class ApplySelection(
         port: SelectionPort,
         data: knext.Table,
         samples: knext.Table | None,
-    ) -> knext.Table:
+    ) -> knext.Table | knext.BatchOutputTable:
         selection = port.spec.selection
         if self._rearranges(samples):
             table, _, warnings = read_samples(data, samples, self.read(LayoutSettings))
@@ -90,7 +90,7 @@ class ApplySelection(
             return to_knime(reduce_table(table, selection, row_ids=ROW_ID, also=also))
         chosen = self._chosen(data.column_names, selection)
         reduced = data[list(chosen.values())]  # by position and before any conversion, which suits wide tables
-        if reduced.column_names == list(chosen):
+        if not reduced.num_rows and reduced.column_names == list(chosen):
             return reduced
         return to_knime(to_arrow(reduced, "table").rename_columns([ROW_ID, *chosen]))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import knime.extension as knext
 
 from cabc_backend.runtime.errors import InputError
-from cabc_nodes.controls import Control, Form, Json, Since, shown_if
+from cabc_nodes.controls import Control, Form, Json, Since, shown_if, split_names
 
 MOST_OFFERED = 2000  # columns of one type in a list; KNIME sends each to the dialog once per control
 NONE, TYPED = "<none>", "<type a name>"
@@ -65,6 +65,18 @@ def _entry(column: knext.Column) -> Json:
     }
 
 
+def guess_key(name: str) -> str:
+    """The parameter that holds the column which was guessed for a setting."""
+    return f"{name}_guessed"
+
+
+class _Guess(knext.StringParameter):
+    """Goes to the dialog empty, so that a column is no longer a guess once the dialog has been applied."""
+
+    def _get_value(self, obj: Any, name: str, for_dialog: bool = False) -> str:
+        return "" if for_dialog else super()._get_value(obj, name, for_dialog)
+
+
 class ColumnControl(Control):
     """A drop-down list. If it had to be cut, one entry opens a box for the name."""
 
@@ -82,12 +94,15 @@ class ColumnControl(Control):
 
     def parameters(self, since: Since) -> dict[str, Any]:
         label, text = self.spec.label, self.help
-        return {
+        parameters = {
             self.name: knext.ColumnParameter(
                 label, text, default_value=self._nothing, schema_provider=no_columns, since_version=since.own
             ),
             self._box: knext.StringParameter("Name of the column", text, since_version=since.others),
         }
+        if self.spec.required:
+            parameters[guess_key(self.name)] = _Guess(label, text, since_version=since.others)
+        return parameters
 
     def loaded(self, stored: Mapping[str, Any]) -> Json:
         return {self.name: self._nothing} if stored.get(self.name) in ("", NONE) else {}
@@ -95,7 +110,7 @@ class ColumnControl(Control):
     def read(self, stored: Mapping[str, Any]) -> str | None:
         chosen = stored[self.name]
         if chosen != TYPED:
-            return None if chosen in ("", NONE) else chosen
+            return None if chosen in (None, "", NONE) else chosen
         if not stored[self._box]:
             raise InputError(f"{self.spec.label}: type the column's name, or choose one from the list.")
         return stored[self._box]
@@ -117,19 +132,36 @@ class ColumnControl(Control):
 
 
 class ColumnsControl(Control):
-    """A box that searches the columns and holds the chosen ones. If there are too many to list, it takes any name."""
+    """A box that searches the columns and holds the chosen ones. If its list had to be cut, another takes names."""
+
+    @property
+    def _box(self) -> str:
+        return f"{self.name}_typed"
 
     def parameters(self, since: Since) -> dict[str, Any]:
-        parameter = knext.MultiColumnParameter(
-            self.spec.label, self.help, self.ports[-1], column_filter=lambda _: False, since_version=since.own
-        )
-        return {self.name: parameter}
+        label, text = self.spec.label, self.help
+        typing = f"{text} Separate names by commas, and put one that holds a comma in double quotes."
+        return {
+            self.name: knext.MultiColumnParameter(
+                label, text, self.ports[-1], column_filter=lambda _: False, since_version=since.own
+            ),
+            self._box: knext.StringParameter(f"{label}: type names", typing, since_version=since.others),
+        }
+
+    def read(self, stored: Mapping[str, Any]) -> list[str]:
+        return [*(stored[self.name] or ()), *split_names(stored[self._box])]
 
     def elements(self, form: Form) -> list[Json]:
-        entries, n_cut = offer([form.inputs[port] for port in self.ports], self.spec.types, form.stored[self.name])
+        search_box, n_cut = self._search_box(form)
         if n_cut:
-            return [self._for_typing(form, "too many to list; type each name")]
-        return [form.elements[self.name] | {"options": {"format": "comboBox", "possibleValues": entries}}]
+            label = f"More of them, by name ({n_cut:,} columns are not listed)"
+            return [search_box, form.elements[self._box] | {"label": label}]
+        return [search_box, form.elements[self._box]] if form.stored[self._box] else [search_box]
 
-    def _for_typing(self, form: Form, hint: str) -> Json:
-        return form.elements[self.name] | {"label": f"{self.spec.label} ({hint})", "options": {"format": "comboBox"}}
+    def _search_box(self, form: Form) -> tuple[Json, int]:
+        """The element, and the number of columns that it does not list."""
+        chosen = form.stored[self.name] or []
+        entries, n_cut = offer([form.inputs[port] for port in self.ports], self.spec.types, chosen)
+        listed = {entry["id"] for entry in entries}
+        entries += [{"id": name, "text": name} for name in chosen if name not in listed]  # or it could not be removed
+        return with_options(form.elements[self.name], format="comboBox", possibleValues=entries), n_cut

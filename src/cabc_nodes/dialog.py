@@ -9,7 +9,7 @@ import knime.extension.parameter as knime_parameters
 
 from cabc_backend.settings import sections
 from cabc_backend.settings.declare import Settings, Spec
-from cabc_nodes.column_controls import ColumnControl, ColumnsControl
+from cabc_nodes.column_controls import ColumnControl, ColumnsControl, guess_key
 from cabc_nodes.controls import Control, Form, Json, OptionalControl, Since, shown_if
 from cabc_nodes.feature_filter import FILTER, FeatureFilter
 from cabc_nodes.saved_paths import LATER, LATER_SINCE
@@ -59,12 +59,19 @@ class Dialog:
         stored = self.stored()
         return settings(**{name: self._controls[name].read(stored) for name in settings.specs()})
 
-    def guess(self, context: knext.ConfigurationContext, name: str, column: str) -> None:
-        """Fill in a column that the user has not chosen, and say so."""
-        setattr(getattr(self, self._group_of[name]), name, column)
-        context.set_warning(
-            f"{self._controls[name].spec.label}: guessed {column!r}. Open the dialog to choose another."
-        )
+    def guess(self, name: str, column: str) -> None:
+        """Fill in a required column that the user has not chosen."""
+        for key in (name, guess_key(name)):
+            setattr(getattr(self, self._group_of[key]), key, column)
+
+    def guesses(self) -> list[str]:
+        """A warning for each column that is still only a guess."""
+        stored = self.stored()
+        return [
+            f"{control.spec.label}: guessed {stored[name]!r}. Open the dialog to confirm it or to choose another."
+            for name, control in self._controls.items()
+            if control.spec.required and stored[name] and stored[name] == stored[guess_key(name)]
+        ]
 
     def hidden(self, specs: Sequence[Any]) -> set[str]:
         """The settings that do not apply with these inputs."""

@@ -24,7 +24,8 @@ _HELP = (
 class FeatureFilter(ColumnsControl):
     """The setting `exclude`, behind a filter of the columns to include. A feature has to pass both.
 
-    The list of names shows only if it holds some, or if the filter cannot offer every feature.
+    Its own list shows only if a flow variable or version 0.1.0 has filled it, and its box for typing names only if
+    the filter cannot offer every feature.
     """
 
     def parameters(self, since: Since) -> dict[str, Any]:
@@ -42,12 +43,12 @@ class FeatureFilter(ColumnsControl):
             column_filter["label"] = f"{_LABEL} ({n_cut:,} are not listed)"
             column_filter["options"]["unknownValuesText"] = "Any unknown or unlisted column"
 
-        layouts = layouts_with_samples_in_rows(samples)
-        in_columns = form.one_of("layout", layouts)
-        names = self._for_typing(form, "type each name")
-        if not (n_cut or form.stored[self.name]):
-            names = shown_if(names, [in_columns | {"schema": {"not": in_columns["schema"]}}])
-        return [shown_if(column_filter, [in_columns]), names]
+        in_columns = form.one_of("layout", layouts_with_samples_in_rows(samples))
+        in_rows = in_columns | {"schema": {"not": in_columns["schema"]}}
+        elements = [shown_if(column_filter, [in_columns])]
+        if form.stored[self.name]:
+            elements.append(self._search_box(form)[0])
+        return [*elements, shown_if(form.elements[self._box], [] if n_cut or form.stored[self._box] else [in_rows])]
 
     def described(self) -> list[dict[str, str]]:
         return [{"name": _LABEL, "description": _HELP}, *super().described()]

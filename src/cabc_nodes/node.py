@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import knime.extension as knext
@@ -50,7 +51,7 @@ class AnalysisNode(Dialog):
     variables: ClassVar[Variables]
     notes: ClassVar[str] = ""  # a part of the description that several nodes share
 
-    def announce(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
+    def announce(self, *specs: Any) -> list[Any]:
         """Check the settings, and return the specs of the outputs before the plot."""
         raise NotImplementedError
 
@@ -64,8 +65,10 @@ class AnalysisNode(Dialog):
 
     def configure(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
         with as_invalid_settings():
-            announced = self.announce(context, *specs)
-        self.variables.push(context, {})
+            announced = self.announce(*specs)
+        if guesses := self.guesses():
+            context.set_warning("\n".join(guesses))
+        self.variables.announce(context)
         return [*announced, knext.ImagePortObjectSpec(knext.ImageFormat.SVG)]
 
     def execute(self, context: knext.ExecutionContext, *inputs: Any) -> list[Any] | None:
@@ -83,6 +86,7 @@ class AnalysisNode(Dialog):
 
         from cabc_backend.report import render
 
+        result = replace(result, warnings=[*result.warnings, *self.guesses()])
         report = render(result)
         self.variables.push(context, result.summary)
         if result.warnings:  # a node has one warning, and a second would replace it

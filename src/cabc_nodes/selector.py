@@ -131,7 +131,7 @@ class Selector(AnalysisNode):
         has_groups = len(specs) > GROUP_PORT and specs[GROUP_PORT] is not None
         return {"n_clusters", "clustering"} if has_groups else set(GroupSettings.specs())
 
-    def announce(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
+    def announce(self, *specs: Any) -> list[Any]:
         data, samples = specs[DATA_PORT], specs[SAMPLE_PORT]
         transposed = self.read(LayoutSettings).features_in_rows(samples)
         if transposed and samples is None:
@@ -148,7 +148,7 @@ class Selector(AnalysisNode):
             guessed = guess_target(plausible, [entry.name for entry in columns if entry.ktype == double])
             if guessed is None:
                 raise InputError("No column looks like a class; choose the class column in the dialog.")
-            self.guess(context, "target", guessed)
+            self.guess("target", guessed)
         tables = [knext.Schema.from_columns(list(map(to_column, self.schemas[name]))) for name in self.tables()]
         return [None, *tables, SelectionSpec(None)]
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.columns import kind_of
 from cabc_backend.tables.dataset import OTHER_TYPE
-from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, TEXT
+from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT
 from cabc_backend.tables.names import listed
 
 _TYPES = {TEXT: knext.string(), COUNT: knext.int32(), NUMBER: knext.double(), FLAG: knext.bool_()}
@@ -21,14 +21,19 @@ def to_arrow(table: knext.Table, what: str) -> pa.Table:
     return table.to_pyarrow()
 
 
-def to_knime(table: pa.Table) -> knext.Table:
+def to_knime(table: pa.Table) -> knext.Table | knext.BatchOutputTable:
     """An output. Its RowIDs are those in a first column <RowID>, or else new ones."""
-    # KNIME wants batches of one size, but for a shorter last one. Those that are so already stay as they
-    # are: cells such as images and molecules are encoded batch by batch.
-    sizes = [len(batch) for batch in table.to_batches()]
-    if len(set(sizes[:-1])) > 1 or sizes[-1:] > sizes[:1]:
-        table = table.combine_chunks()
-    return knext.Table.from_pyarrow(table)
+    # KNIME wants batches of one size, but for a shorter last one.
+    batches = table.to_batches()
+    sizes = [len(batch) for batch in batches]
+    if not len(table) or len(set(sizes[:-1])) > 1 or sizes[-1] > sizes[0]:
+        return knext.Table.from_pyarrow(table.combine_chunks())
+    # Those that are so already must stay as they are, as cells such as images are encoded batch by batch. Given
+    # the whole table, KNIME would cut each batch at 64 MiB and then refuse the uneven pieces.
+    output = knext.BatchOutputTable.create(row_ids="keep" if table.field(0).name == ROW_ID else "generate")
+    for batch in batches:
+        output.append(batch)
+    return output
 
 
 def movable(table: pa.Table) -> tuple[pa.Table, list[str]]:

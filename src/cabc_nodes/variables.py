@@ -22,8 +22,18 @@ class Variables(NamedTuple):
     prefix: str
     fields: list[pa.Field]
 
-    def push(self, context: knext.ConfigurationContext, summary: Mapping[str, Any]) -> None:
-        """Set them all. `configure` gives no summary, so that later nodes can be set up with the blanks."""
+    def announce(self, context: knext.ConfigurationContext) -> None:
+        """Set blanks, so that later nodes can be set up with the variables.
+
+        A variable that comes in is left alone. KNIME ignores a value that equals the incoming one, so a result that
+        did would never replace the blank.
+        """
+        for field in self.fields:
+            if self.prefix + field.name not in context.flow_variables:
+                context.flow_variables[self.prefix + field.name] = _BLANKS[field.type]
+
+    def push(self, context: knext.ExecutionContext, summary: Mapping[str, Any]) -> None:
+        """Set them all."""
         for field in self.fields:
             value = pa.scalar(summary.get(field.name), field.type).as_py()
             context.flow_variables[self.prefix + field.name] = _BLANKS[field.type] if value in (None, []) else value

@@ -1,6 +1,9 @@
 """The output folder."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -92,12 +95,45 @@ def test_a_file_that_cannot_be_moved_leaves_the_earlier_results(tmp_path, monkey
     assert (tmp_path / "run.json").exists()
 
 
+KILLED_WHILE_WRITING = """
+import os, pathlib, sys
+from cabc_backend.files.output import OutputFolder
+with OutputFolder(pathlib.Path(sys.argv[1]), [], [], False).publishing() as folder:
+    (folder / "a.csv").write_text("half")
+    os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.mark.parametrize("out", [".", "new"])
+def test_the_next_run_tidies_up_after_a_killed_one(tmp_path, out):
+    subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, tmp_path / out], cwd=Path(__file__).parents[2])
+    (left,) = tmp_path.iterdir()
+    publish(tmp_path / out, {"a.csv": "1"})
+    assert left.name.startswith(".cabc-") and not left.exists()
+
+
+def test_tidying_spares_live_runs_and_other_peoples_folders(tmp_path):
+    mine, recent, old = (tmp_path / f".cabc-{name}" for name in ("notes", "00000000-9-0000000a", "00000000-9-0000000b"))
+    for folder in (mine, recent, old):
+        folder.mkdir()
+    for folder in (mine, old):
+        os.utime(folder, (1e9, 1e9))
+    with OutputFolder(tmp_path / "slow", [], [], False).publishing() as folder:
+        (folder / "a.csv").write_text("1")
+        publish(tmp_path / "quick", {})
+    assert set(content(tmp_path)) == {mine.name, recent.name, "quick", "slow", "slow/a.csv"}
+
+
 def test_an_unwritable_folder_is_refused_at_once(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="is a file"):
         OutputFolder(tmp_path / "file" / "out", [], [], False)
 
+    attempts = []
+
     def refuse(*arguments):  # permissions do not bind an administrator, who may be running the tests
+        attempts.append(arguments)
+        assert len(attempts) == 1, "tried again"
         raise PermissionError(13, "Permission denied")
 
     monkeypatch.setattr("os.mkdir", refuse)

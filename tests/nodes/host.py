@@ -91,19 +91,30 @@ class Node:
     """Like KNIME, keeps only the settings as JSON, and makes a fresh Python node for every call.
 
     Inputs are pyarrow tables or ports, in the node's order; None or nothing stands for an optional port
-    that was not added.
+    that was not added. `incoming` holds the flow variables that reach the node.
     """
 
     def __init__(self, host, node_id):
         self.host, self.id, self.saved_version = host, node_id, host.version
         self.model = json.loads(self._proxy().getParameters())["model"]
-        self.variables, self.warnings, self.progress, self.log = {}, [], [], []
+        self.incoming, self._pushed = {}, {}
+        self.warnings, self.progress, self.log = [], [], []
         self.is_canceled = lambda: False
 
     @property
     def settings(self):
         """The stored values by name, without their sections."""
         return {name: value for section in self.model.values() for name, value in section.items()}
+
+    @property
+    def variables(self):
+        """The flow variables that the next node gets."""
+        return self.incoming | self._pushed
+
+    @property
+    def schema(self):
+        """The JSON schema by which KNIME stores the settings."""
+        return json.loads(self._proxy().getSchema(self.host.version))["properties"]["model"]
 
     def section_of(self, name):
         return {key: section for section, values in self.model.items() for key in values}[name]
@@ -134,6 +145,8 @@ class Node:
 
     def configure(self, *inputs):
         """For each output its spec as KNIME serialises it, or None."""
+        self._pushed = {}
+        self.warnings.clear()
         context = self._context(self._ports(inputs))
         specs = self._call(lambda proxy: proxy.configure(context.get_input_specs(), context))
         return [spec and json.loads(spec.toJsonString()) for spec in specs]
@@ -158,7 +171,7 @@ class Node:
         callback = Stub(
             log=lambda *record: self.log.append(record),
             set_failure=lambda *failure: setattr(self, "_failure", failure),
-            get_flow_variables=lambda: dict(self.variables),
+            get_flow_variables=self._visible_variables,
             set_flow_variables=self._set_variables,
             get_preferred_value_types_as_json=stored_tables.preferred_value_types,
             create_sink=self._table_sink,
@@ -168,12 +181,19 @@ class Node:
         proxy.initializeJavaCallback(callback)
         return proxy
 
+    def _visible_variables(self):
+        """To the node itself, an incoming variable hides its own of the same name."""
+        return self._pushed | self.incoming
+
     def _set_variables(self, variables):
+        """Java pushes only the values that differ from those that the node can see."""
+        visible = self._visible_variables()
         for name, value in variables.items():
             if value is not None and value != []:
                 kinds = {type(item) for item in (value if isinstance(value, list) else [value])}
                 assert len(kinds) == 1 and kinds <= {bool, int, float, str}, f"{name} = {value!r}"
-                self.variables[name] = value
+                if repr(value) != repr(visible.get(name)):  # to Java, NaN equals NaN and 1 is not 1.0
+                    self._pushed[name] = value
 
     def _table_sink(self):
         path, ignore = self.host.new_path(), lambda _: None

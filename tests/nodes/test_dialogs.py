@@ -52,7 +52,8 @@ def test_controls_and_settings_correspond(host, node_id):
         (section["label"], resolve(dialog["schema"], control["scope"])["title"])
         for section, control in controls(dialog).values()
     }
-    assert {(spec.section, spec.label) for spec in specs.values() if spec.section != GROUPS} <= titles
+    always_there = [spec for name, spec in specs.items() if name != "exclude" and spec.section != GROUPS]
+    assert {(spec.section, spec.label) for spec in always_there} <= titles
     for settings in settings_classes(node_id):
         assert node.read(settings) == settings()
     assert 1 <= len(shown(dialog)) <= 10
@@ -112,7 +113,7 @@ def test_a_wide_table_offers_its_ends_and_its_few_other_columns(host, monkeypatc
 
 
 @pytest.mark.parametrize("labels", [["control", "case"], [0.0, 1.0]])
-def test_the_class_column_is_guessed_once(host, labels):
+def test_the_class_column_is_guessed(host, labels):
     table = with_columns(planted(), comment=["none"] * 40, **{"class": labels * 20})
     node = host.node("rce_ife_loop")
     node.configure(table)

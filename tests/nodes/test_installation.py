@@ -117,6 +117,20 @@ def test_another_extension_stays_registered_in_a_mac_application(knime, tmp_path
     assert ini.read_text() == f"-vmargs\n{PROPERTY}{theirs}\n"
 
 
+def test_knime_ini_is_in_the_systems_own_encoding(knime, tmp_path):
+    config = tmp_path / "Jörg" / "config.yml"
+    assert run("--knime", knime, "--config", config).exit_code == run("--knime", knime).exit_code == 0
+    encoding = "mbcs" if sys.platform == "win32" else "utf-8"
+    assert knime.read_bytes().endswith(f"{PROPERTY}{config}\r\n".encode(encoding))
+    assert config.read_bytes().isascii()
+
+
+def test_a_path_that_knime_ini_cannot_hold_is_refused(knime, tmp_path, monkeypatch):
+    monkeypatch.setattr("cabc_backend.cli.register._INI_ENCODING", "cp1252")
+    assert "lacks some of its letters" in run("--knime", knime, "--config", tmp_path / "王" / "config.yml").output
+    assert set(tmp_path.rglob("*")) == {knime, knime.parent}
+
+
 def test_the_property_comes_after_vmargs(knime):
     knime.write_text("-startup\n")
     run("--knime", knime)

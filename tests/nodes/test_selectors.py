@@ -61,6 +61,28 @@ def test_a_whole_run(host, node_id, monkeypatch):
     assert host.node("apply_selection").execute(out["Selection"], table)[0].equals(out["Reduced table"])
 
 
+@pytest.mark.usefixtures("no_figures")
+def test_the_second_of_two_like_nodes_sends_its_own_variables(host):
+    first, second, third = (quick(host.node("cluster_scorer"), validation=v) for v in ("nested", "nested", "none"))
+    variables = {}
+    for node in (first, second, third):
+        node.incoming = variables
+        node.execute(planted())
+        variables = node.variables
+    assert variable(second, "better_than_chance") is True and repr(second.variables) == repr(first.variables)
+    assert variable(third, "better_than_chance") is False and variable(third, "panel") == variable(first, "panel")
+
+
+def test_a_guessed_class_column_is_named_until_the_dialog_is_applied(host):
+    node = quick(host.node("cluster_scorer"))
+    node.configure(planted())
+    node.execute(planted())
+    assert "guessed 'class'" in node.warnings[0] and "guessed &#39;class&#39;" in node.view
+    node.model = node.dialog(planted())["data"]["model"]
+    node.configure(planted())
+    assert node.settings["target"] == "class" and not node.warnings
+
+
 def test_a_step_for_a_loop_still_has_its_plot_and_view(host):
     node = quick(host.node("cluster_scorer"), repetitions=0)
     out = outputs(node, planted())

@@ -67,6 +67,15 @@ def test_knimes_quadratic_functions_never_see_a_wide_table(host, replaced, monke
     assert sum(widths) > 800 and max(widths) <= wide_tables.BLOCK + 1
 
 
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("n_rows", [1030, 500])
+def test_batches_that_the_added_columns_make_too_large_stay_whole(host, monkeypatch, n_rows):
+    table = planted(n_rows=n_rows)
+    monkeypatch.setattr("knime._arrow._table.ArrowTable._MAX_NUM_BYTES_PER_BATCH", table.nbytes * 500 // n_rows)
+    items = host.node("abc_analysis", value="g00").execute(host.table(table, rows_per_batch=500))[0]
+    assert items.select(table.column_names).equals(table) and len(items.to_batches()[0]) == 500
+
+
 def test_a_function_that_is_gone_or_reshaped_is_left_alone(host, monkeypatch):
     from cabc_nodes import wide_tables
 
