@@ -1,8 +1,8 @@
 """The scikit-learn selectors, and `score_clusters`. They select as the nodes do, and do not validate."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, make_dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from inspect import getdoc
 from numbers import Integral
 from textwrap import fill
@@ -16,30 +16,20 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cabc_backend.analyses.cluster_scorer import cluster_tables
-from cabc_backend.analyses.cluster_tables import performance_tables
-from cabc_backend.results.schemas import CLUSTER_SCORER
+from cabc_backend.analyses.cabc import CABCAnalysis
+from cabc_backend.analyses.cluster_scorer import ScorerAnalysis
+from cabc_backend.analyses.rce_ife import RCEIFEAnalysis
+from cabc_backend.analyses.selection_run import Analysis
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.limits import affordable_threads
-from cabc_backend.runtime.parallel import running, thread_count
-from cabc_backend.selection.cabc import RecursiveCABC
-from cabc_backend.selection.cluster_scorer import ClusterScorer
 from cabc_backend.selection.importances import ImportanceFunction
-from cabc_backend.selection.procedure import Choice, Procedure, panel_of, select
-from cabc_backend.selection.rce_ife import RCEIFE
+from cabc_backend.selection.procedure import Choice, panel_of
 from cabc_backend.settings.methods import CABCMethod, ClusterScorerMethod, MethodSettings, RCEIFEMethod
 from cabc_backend.tables.arrays import column_names, read_arrays
 from cabc_backend.tables.dataset import Dataset
-from cabc_backend.tables.feature_sets import Groups, group_pairs, match_groups
+from cabc_backend.tables.feature_sets import group_pairs
 
 ChoiceT = TypeVar("ChoiceT", bound=Choice)
 SettingsT = TypeVar("SettingsT", bound=MethodSettings)
-
-
-def _parameters(method: type[MethodSettings]) -> Any:
-    """A base class with the method's settings as fields, which a constructor only stores."""
-    declared = [(entry.name, entry.type, entry.default) for entry in fields(method)]
-    return make_dataclass(f"{method.__name__}Parameters", declared, kw_only=True, eq=False, repr=False)
 
 
 def _document(target: Any, method: type[MethodSettings]) -> None:
@@ -69,9 +59,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         """
         X = _checked(X)
         validate_data(self, X, y, skip_check_array=True)
-        parameters = self.get_params(deep=False)
-        dataset, choice = self._choose(X, y, groups, parameters)
-        _warn(dataset.panel_size_warnings(parameters["n_features_to_select"]))
+        dataset, choice = self._choose(X, y, groups, self.get_params(deep=False))
         best = dataset.positions[choice.ranking]
         order = np.concatenate([best, np.setdiff1d(np.arange(X.shape[1]), best)])
         self.ranking_ = np.argsort(order) + 1
@@ -103,12 +91,8 @@ class _Selector(SelectorMixin, BaseEstimator):
         return tags
 
 
-_RCEIFEParameters: Any = _parameters(RCEIFEMethod)
-_CABCParameters: Any = _parameters(CABCMethod)
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
-class RCEIFESelector(_Selector, _RCEIFEParameters):
+class RCEIFESelector(_Selector):
     """Recursive cluster elimination with intra-cluster feature elimination (Kuzudisli et al. 2025).
 
     `learner` also takes any scikit-learn classifier, and `random_state` None or a RandomState.
@@ -142,6 +126,29 @@ class RCEIFESelector(_Selector, _RCEIFEParameters):
     (178, 3)
     """
 
+    protocol: str = RCEIFEMethod.protocol
+    n_trees: int = RCEIFEMethod.n_trees
+    random_state: Any = RCEIFEMethod.random_state
+    n_jobs: int | None = RCEIFEMethod.n_jobs
+    learner: Any = RCEIFEMethod.learner
+    filter: str = RCEIFEMethod.filter
+    filter_size: int = RCEIFEMethod.filter_size
+    clustering: str = RCEIFEMethod.clustering
+    drop_above: int = RCEIFEMethod.drop_above
+    scoring_splits: int = RCEIFEMethod.scoring_splits
+    scoring_test_share: float = RCEIFEMethod.scoring_test_share
+    weight_accuracy: float = RCEIFEMethod.weight_accuracy
+    weight_sensitivity: float = RCEIFEMethod.weight_sensitivity
+    weight_specificity: float = RCEIFEMethod.weight_specificity
+    weight_precision: float = RCEIFEMethod.weight_precision
+    weight_f_measure: float = RCEIFEMethod.weight_f_measure
+    weight_auc: float = RCEIFEMethod.weight_auc
+    test_share: float = RCEIFEMethod.test_share
+    n_features_to_select: int | None = RCEIFEMethod.n_features_to_select
+    repetitions: int = RCEIFEMethod.repetitions
+    cluster_counts: tuple[int, ...] = RCEIFEMethod.cluster_counts
+    panel_clusters: int = RCEIFEMethod.panel_clusters
+    drop_fraction: float = RCEIFEMethod.drop_fraction
     feature_groups: Any = None
     positive_class: Any = None
     scheduler: str | None = None
@@ -150,16 +157,15 @@ class RCEIFESelector(_Selector, _RCEIFEParameters):
         estimator = _pop_estimator(parameters)
         settings = _settings(RCEIFEMethod, parameters)
         dataset = read_arrays(X, y, groups, positive_class=self.positive_class)
-        given = _match(self.feature_groups, X, dataset)
-        procedure = RCEIFE(settings, None if given is None else given.members, estimator)
-        choice = _select(procedure, dataset, settings, self.scheduler)
+        analysis = RCEIFEAnalysis(dataset, settings, _pairs(self.feature_groups, X, dataset), estimator)
+        choice = _select(analysis, self.scheduler)
         self.survival_ = np.zeros(X.shape[1])
         self.survival_[dataset.positions] = choice.survival
         return dataset, choice
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RecursiveCABCSelector(_Selector, _CABCParameters):
+class RecursiveCABCSelector(_Selector):
     """Recursive computed ABC analysis of feature importances (Lötsch & Ultsch 2023).
 
     `always_keep` takes names or positions, and `random_state` also None or a RandomState.
@@ -195,6 +201,20 @@ class RecursiveCABCSelector(_Selector, _CABCParameters):
     (178, 3)
     """
 
+    protocol: str = CABCMethod.protocol
+    n_trees: int = CABCMethod.n_trees
+    random_state: Any = CABCMethod.random_state
+    n_jobs: int | None = CABCMethod.n_jobs
+    n_features_to_select: int | None = CABCMethod.n_features_to_select
+    repetitions: int = CABCMethod.repetitions
+    always_keep: Any = CABCMethod.always_keep
+    text_features: bool = CABCMethod.text_features
+    folds: int = CABCMethod.folds
+    shuffles: int = CABCMethod.shuffles
+    stop_on_accuracy: bool = CABCMethod.stop_on_accuracy
+    stop_on_uniformity: bool = CABCMethod.stop_on_uniformity
+    stop_on_size: bool = CABCMethod.stop_on_size
+    small_enough: int = CABCMethod.small_enough
     estimator: Any = None
     importance: ImportanceFunction | None = None
     scheduler: str | None = None
@@ -205,10 +225,7 @@ class RecursiveCABCSelector(_Selector, _CABCParameters):
         parameters["always_keep"] = _named(self.always_keep, column_names(X))
         settings = _settings(CABCMethod, parameters)
         dataset = read_arrays(X, y, groups, text_features=settings.text_features)
-        kept = dataset.always_kept(settings.always_keep)
-        procedure = RecursiveCABC(settings, kept, self.estimator, self.importance)
-        choice = _select(procedure, dataset, settings, self.scheduler)
-        procedure.check(choice)
+        choice = _select(CABCAnalysis(dataset, settings, self.estimator, self.importance), self.scheduler)
         self.level_sizes_ = [len(level.features) for level in choice.levels]
         self.stop_rules_ = choice.rules[choice.chosen]
         return dataset, choice
@@ -268,12 +285,9 @@ def score_clusters(
     method = _settings(ClusterScorerMethod, settings)
     X = _checked(X)
     dataset = read_arrays(X, y, groups, positive_class=positive_class)
-    given = _match(feature_groups, X, dataset)
-    procedure = ClusterScorer(method, None if given is None else given.members, estimator)
-    choice = _select(procedure, dataset, method, scheduler)
-    n_kept, tested = method.n_clusters_to_keep, [evaluation.tested for evaluation in choice.evaluations]
-    tables = cluster_tables(choice, dataset.names, given, n_kept)
-    tables |= performance_tables(CLUSTER_SCORER, choice.levels, min(n_kept, choice.levels[-1]), tested)
+    analysis = ScorerAnalysis(dataset, method, _pairs(feature_groups, X, dataset), estimator)
+    choice = _select(analysis, scheduler)
+    tables = analysis.describe(choice, None).tables
     clusters, members, performance = (tables[name].to_pandas() for name in ClusterScores._fields[:3])
     return ClusterScores(clusters, members, performance, [dataset.names[i] for i in panel_of(choice)])
 
@@ -309,7 +323,8 @@ def _named(wanted: Any, names: list[str]) -> list[str]:
     return [entry if isinstance(entry, str) else names[int(entry)] for entry in wanted]
 
 
-def _match(feature_groups: Any, X: Any, dataset: Dataset) -> Groups | None:
+def _pairs(feature_groups: Any, X: Any, dataset: Dataset) -> pa.Table | None:
+    """Given groups as a table with a row per group and feature."""
     if feature_groups is None:
         return None
     if isinstance(feature_groups, pd.DataFrame):
@@ -324,20 +339,10 @@ def _match(feature_groups: Any, X: Any, dataset: Dataset) -> Groups | None:
         pairs = pa.Table.from_pylist(rows, pa.schema({"group": pa.string(), "feature": pa.string()}))
     else:
         raise InputError("feature_groups must map each group's name to its columns, or be a DataFrame of pairs.")
-    given = match_groups(pairs, dataset.names)
-    _warn(given.warnings)
-    return given
+    return pairs
 
 
-def _select(
-    procedure: Procedure[ChoiceT], dataset: Dataset, settings: MethodSettings, scheduler: str | None
-) -> ChoiceT:
-    _warn(dataset.warnings)
-    n_threads = affordable_threads(thread_count(settings.n_jobs), dataset.samples.values.size)
-    with running(dataset.samples, n_threads, scheduler=scheduler) as runner:
-        return select(procedure, dataset.samples, settings.random_state, runner)
-
-
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
+def _select(analysis: Analysis[ChoiceT], scheduler: str | None) -> ChoiceT:
+    for message in analysis.warnings:
         warnings.warn(message, stacklevel=2)
+    return analysis.run(analysis.select, scheduler=scheduler)

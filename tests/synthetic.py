@@ -22,7 +22,7 @@ def samples_of(X, y, subjects=None):
     values = np.ascontiguousarray(X.T, np.float32)
     return Samples(
         values,
-        Classes(y.astype(np.int32), [f"c{code}" for code in range(y.max() + 1)]),
+        Classes(y.astype(np.int32), [f"c{code}" for code in range(int(y.max()) + 1)]),
         subjects.astype(np.int32),
         np.zeros(len(values), bool),
     )

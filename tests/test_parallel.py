@@ -3,7 +3,6 @@ import socket
 import threading
 import time
 
-import numpy as np
 import pytest
 from click.testing import CliRunner
 from pyarrow import csv
@@ -14,7 +13,7 @@ from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.cli.commands import cabc as command
 from cabc_backend.runtime import dask_cluster, parallel
 from cabc_backend.runtime.errors import Cancelled, InputError
-from cabc_backend.runtime.parallel import Task, running
+from cabc_backend.runtime.parallel import spread, supervise
 from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
 from tests.synthetic import planted, table_of
 
@@ -27,6 +26,11 @@ LOOPBACK = {
     "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
 }
 RCE_IFE = RCEIFESettings(target="class", repetitions=40, validation_repetitions=2, n_trees=20, scoring_splits=3)
+
+
+def run_all(function, data, tasks):
+    parallel.advance(1.0, "Working")
+    return spread(function, data, tasks)
 
 
 def endless(data):
@@ -43,8 +47,8 @@ def test_cancelling_stops_running_tasks_and_leaves_no_thread():
         seen.append((status, threading.current_thread()))
         return status.seconds_left is not None
 
-    with pytest.raises(Cancelled), running(None, 2, progress) as runner:
-        runner.run([Task(endless, ())] * 4, "Waiting", 1.0)
+    with pytest.raises(Cancelled):
+        supervise(lambda: run_all(endless, None, [()] * 4), 2, progress)
     assert threading.active_count() == before
     assert seen[-1][0].fraction == 0.25
     assert "s left" in str(seen[-1][0])
@@ -59,8 +63,25 @@ def test_progress_moves_within_the_first_level_of_a_long_run(protocol):
 
 
 def test_one_failing_task_ends_the_others():
-    with pytest.raises(ZeroDivisionError), running(1, 2) as runner:
-        runner.run([Task(endless, ()), Task(divmod, (0,))], "Failing", 1.0)
+    with pytest.raises(ZeroDivisionError):
+        supervise(lambda: run_all(lambda data, task: task(data), 1, [(endless,), (lambda data: data / 0,)]), 2)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 5])
+def test_tasks_can_spread_work_in_turn(n_threads):
+    def tree(_, depth, number):
+        return sum(spread(tree, None, [(depth - 1, 3 * number + child) for child in range(3)])) if depth else number
+
+    assert supervise(lambda: tree(None, 4, 0), n_threads) == sum(range(81))
+
+
+def test_idle_threads_take_over_part_of_a_task():
+    both_running = threading.Barrier(2, timeout=20)
+
+    def lone_task(_):
+        return spread(lambda barrier: barrier.wait(), both_running, [(), ()])
+
+    assert sorted(supervise(lambda: spread(lone_task, None, [()]), 2)[0]) == [0, 1]
 
 
 def test_progress_rises_to_one():
@@ -117,11 +138,8 @@ def test_an_unreachable_scheduler_gets_a_clear_error(monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))  # ours, and not listening
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with (
-            pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"),
-            running(np.ones(1), 1, scheduler=address),
-        ):
-            pass
+        with pytest.raises(InputError, match=f"No Dask scheduler answers at {address}"):
+            supervise(int, 1, scheduler=address)
 
 
 @pytest.mark.parametrize(("lost", "message"), [("workers", "has no worker"), ("scheduler", "was lost")])
@@ -135,5 +153,5 @@ def test_losing_the_cluster_gets_a_clear_error(lost, message, monkeypatch):
             if faults and status.fraction:
                 faults.pop()()
 
-        with pytest.raises(InputError, match=message), running(0.05, 1, progress, local.scheduler_address) as runner:
-            runner.run([Task(time.sleep, ())] * 100, "Sleeping", 1.0)
+        with pytest.raises(InputError, match=message):
+            supervise(lambda: run_all(time.sleep, 0.05, [()] * 100), 1, progress, local.scheduler_address)

@@ -7,49 +7,66 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.abc.sets import abc_analysis
-from cabc_backend.analyses.selection_run import (
-    CLOSING_SHARE,
-    Particulars,
-    SelectionRun,
-    Understood,
-    selection_run,
-)
+from cabc_backend.analyses.selection_run import Analysis, MethodResult, run_selection
+from cabc_backend.outcomes.samples import Samples
 from cabc_backend.results.columns import table_of, table_of_rows
 from cabc_backend.results.headline import with_interval
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import SelectionResult
 from cabc_backend.results.schemas import CABC
-from cabc_backend.runtime.progress import Progress, no_progress
 from cabc_backend.selection.cabc import CABCChoice, RecursiveCABC
 from cabc_backend.selection.contribution import FINE_FEATURES
+from cabc_backend.selection.importances import ImportanceFunction
 from cabc_backend.selection.procedure import panel_of
 from cabc_backend.settings.analyses import CABCSettings
+from cabc_backend.settings.methods import CABCMethod
+from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.names import counted
 from cabc_backend.validation.levels import measure_levels
+from cabc_backend.validation.nested import Validation
 
 
-def run_cabc(
-    table: pa.Table,
-    settings: CABCSettings,
-    *,
-    row_ids: str | None = None,
-    progress: Progress = no_progress,
-    scheduler: str | None = None,
-    understood: Understood = None,
-) -> Result:
-    """Select a panel by recursive cABC analysis and validate the selection. The arguments are `run_rce_ife`'s."""
+def run_cabc(table: pa.Table, settings: CABCSettings, **options: Any) -> SelectionResult:
+    """Select a panel by recursive cABC analysis and validate the selection. `options` are `run_selection`'s."""
     if settings.validation == "auto":
-        settings = replace(settings, validation="holdout" if settings.protocol == "published" else "nested")
-    with selection_run(table, settings, row_ids, progress, scheduler, understood, settings.text_features) as run:
-        kept = run.dataset.always_kept(settings.always_keep)
-        in_folds = RecursiveCABC(settings, kept)
-        procedure = replace(in_folds, always_judge=True)
-        choice = run.select_and_validate(procedure, in_folds, procedure.check)
+        settings = replace(settings, validation=settings.options.cabc_validation)
+    return run_selection(table, settings, lambda dataset: CABCAnalysis(dataset, settings, always_judge=True), **options)
 
+
+class CABCAnalysis(Analysis[CABCChoice]):
+    """See `Measure` for `estimator` and `function`."""
+
+    name, schemas = "select", CABC
+    settings: CABCMethod
+    procedure: RecursiveCABC
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: CABCMethod,
+        estimator: Any = None,
+        function: ImportanceFunction | None = None,
+        always_judge: bool = False,
+    ) -> None:
+        super().__init__(dataset, settings)
+        self.procedure = RecursiveCABC(
+            settings, dataset.always_kept(settings.always_keep), estimator, function, always_judge
+        )
+
+    def in_folds(self) -> RecursiveCABC:
+        return replace(self.procedure, always_judge=False)
+
+    def select(self) -> CABCChoice:
+        choice = super().select()
+        self.procedure.check(choice)
+        return choice
+
+    def describe(self, choice: CABCChoice, validation: Validation | None) -> MethodResult:
+        settings, procedure, kept = self.settings, self.procedure, list(self.procedure.always_keep)
         depth, importance = np.zeros(len(choice.ranking), np.int32), np.empty(len(choice.ranking))
         for number, level in enumerate(choice.levels):
             depth[level.features], importance[level.features] = number, level.importance
         resampled = [ranking[: choice.n_selected] for _, ranking in choice.judges]
-        in_validation = [] if run.validation is None else run.validation.choices
+        in_validation = [] if validation is None else validation.choices
         resampled += map(panel_of, in_validation)
         fixed = settings.n_features_to_select
         warnings = []
@@ -62,26 +79,27 @@ def run_cabc(
             )
         if fixed is not None and fixed < len(kept):
             warnings.append(f"The panel has more than {fixed:,} features because {len(kept):,} are always kept.")
-        own = Particulars(
+        return MethodResult(
             features={"depth": depth, "importance": importance},
             tables={
-                "performance": _level_table(run, procedure, choice),
-                "importances": _importance_table(choice, run.dataset.names, kept),
+                "performance": _level_table(self.dataset.samples, validation, procedure, choice),
+                "importances": _importance_table(choice, self.dataset.names, kept),
             },
             resampled=resampled,
             method=_method(settings, choice),
             warnings=warnings,
             summary={"stop_rules": list(choice.rules[choice.chosen]) if fixed is None else ["fixed panel size"]},
         )
-        return run.result("select", CABC, choice, own)
 
 
-def _level_table(run: SelectionRun, procedure: RecursiveCABC, choice: CABCChoice) -> pa.Table:
+def _level_table(
+    samples: Samples, validation: Validation | None, procedure: RecursiveCABC, choice: CABCChoice
+) -> pa.Table:
     judges = choice.judges
-    if run.validation is not None and len(run.validation.pairs) == 1:
-        judges = [(run.validation.pairs[0], run.validation.choices[0].ranking)]
+    if validation is not None and len(validation.pairs) == 1:
+        judges = [(validation.pairs[0], validation.choices[0].ranking)]
     sizes = np.array([len(level.features) for level in choice.levels])
-    figures = measure_levels(procedure, run.dataset.samples, sizes, judges, run.runner, CLOSING_SHARE)
+    figures = measure_levels(procedure, samples, sizes, judges)
     rows = []
     for number, level in enumerate(choice.levels):
         row: dict[str, Any] = {"level": number, "n_features": sizes[number], "ks_p": level.ks_p}
@@ -109,9 +127,9 @@ def _importance_table(choice: CABCChoice, names: list[str], kept: list[int]) -> 
     return table_of(CABC["importances"], columns).take(np.lexsort((-importance, numbers)))
 
 
-def _method(settings: CABCSettings, choice: CABCChoice) -> str:
+def _method(settings: CABCMethod, choice: CABCChoice) -> str:
     folds = f"the held-out folds of {settings.repetitions:,} × {len(choice.judges)}-fold cross-validation"
-    if settings.protocol == "published":
+    if not settings.options.ranks_by_contribution:
         measure = (
             f"the fall in the balanced accuracy of a random forest of {counted(settings.n_trees, 'tree')}, tuned "
             f"at each level, over {counted(settings.shuffles, 'shuffle')} of the feature on {folds}"

@@ -2,42 +2,54 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from cabc_backend.analyses.cluster_tables import describe_step, metric_columns, performance_tables
-from cabc_backend.analyses.selection_run import Particulars, Understood, selection_run
+from cabc_backend.analyses.selection_run import Analysis, MethodResult, run_selection
 from cabc_backend.outcomes.intervals import SINGLE_STEP
 from cabc_backend.results.columns import table_of
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import SelectionResult
 from cabc_backend.results.schemas import CLUSTER_SCORER
-from cabc_backend.runtime.progress import Progress, no_progress
 from cabc_backend.selection.cluster_scorer import ClusterScorer, ScorerChoice
 from cabc_backend.settings.analyses import ClusterScorerSettings
+from cabc_backend.settings.methods import ClusterScorerMethod
+from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.feature_sets import Groups, match_groups
+from cabc_backend.validation.nested import Validation
 
 
 def run_cluster_scorer(
-    table: pa.Table,
-    settings: ClusterScorerSettings,
-    *,
-    groups: pa.Table | None = None,
-    row_ids: str | None = None,
-    progress: Progress = no_progress,
-    scheduler: str | None = None,
-    understood: Understood = None,
-) -> Result:
+    table: pa.Table, settings: ClusterScorerSettings, *, groups: pa.Table | None = None, **options: Any
+) -> SelectionResult:
     """Score clusters or given groups, keep the best, and validate that. The arguments are `run_rce_ife`'s."""
-    with selection_run(table, settings, row_ids, progress, scheduler, understood) as run:
-        names = run.dataset.names
-        given = None if groups is None else match_groups(groups, names)
-        procedure = ClusterScorer(settings, given and given.members)
-        in_folds = replace(procedure, settings=replace(settings, repetitions=0))
-        choice = run.select_and_validate(procedure, in_folds, luck=SINGLE_STEP)
+    return run_selection(table, settings, lambda dataset: ScorerAnalysis(dataset, settings, groups), **options)
 
+
+class ScorerAnalysis(Analysis[ScorerChoice]):
+    """The arguments are those of `RCEIFEAnalysis`."""
+
+    name, schemas, upper_variance_factor = "score-clusters", CLUSTER_SCORER, SINGLE_STEP
+    settings: ClusterScorerMethod
+    procedure: ClusterScorer
+
+    def __init__(
+        self, dataset: Dataset, settings: ClusterScorerMethod, groups: pa.Table | None = None, estimator: Any = None
+    ) -> None:
+        super().__init__(dataset, settings)
+        self.given = None if groups is None else match_groups(groups, dataset.names)
+        self.warnings += [] if self.given is None else self.given.warnings
+        self.procedure = ClusterScorer(settings, self.given and self.given.members, estimator)
+
+    def in_folds(self) -> ClusterScorer:
+        return replace(self.procedure, settings=replace(self.settings, repetitions=0))
+
+    def describe(self, choice: ScorerChoice, validation: Validation | None) -> MethodResult:
+        settings, procedure, given, names = self.settings, self.procedure, self.given, self.dataset.names
         n_scored, n_kept = len(choice.clusters.numbers), settings.n_clusters_to_keep
-        warnings = [] if given is None else list(given.warnings)
+        warnings = []
         if given is None and settings.n_clusters > procedure.n_groups(settings.n_clusters, len(names)):
             warnings.append(
                 f"There are fewer features than the {settings.n_clusters:,} clusters asked for, "
@@ -55,24 +67,23 @@ def run_cluster_scorer(
                 f" In {settings.repetitions:,} repetitions, groups were ranked without {settings.test_share:.0%} "
                 "of the samples, on which the best ones were then tested together."
             )
-        tables = cluster_tables(choice, names, given, n_kept)
+        tables = _cluster_tables(choice, names, given, n_kept)
         best_cluster = np.full(len(names), None)
         for cluster, members in reversed(
             list(zip(tables["clusters"]["cluster"], choice.clusters.members, strict=False))
         ):
             best_cluster[members] = cluster.as_py()
         tested = [evaluation.tested for evaluation in choice.evaluations]
-        own = Particulars(
+        return MethodResult(
             features={"cluster": best_cluster},
             tables=performance_tables(CLUSTER_SCORER, choice.levels, min(n_kept, choice.levels[-1]), tested) | tables,
             resampled=[evaluation.panel for evaluation in choice.evaluations],
             method=method,
             warnings=warnings,
         )
-        return run.result("score-clusters", CLUSTER_SCORER, choice, own)
 
 
-def cluster_tables(
+def _cluster_tables(
     choice: ScorerChoice, names: Sequence[str], given: Groups | None, n_kept: int
 ) -> dict[str, pa.Table]:
     """The clusters from best to worst, then given groups without a usable member; and their members."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.outcomes.class_metrics import defined_mean, defined_sd
+from cabc_backend.outcomes.arithmetic import defined_mean, defined_sd
 from cabc_backend.outcomes.metric_names import METRICS
 from cabc_backend.results.columns import table_of
 from cabc_backend.selection.step import Recipe, Tested

@@ -1,54 +1,59 @@
 """RCE-IFE Loop and ``cabc rce-ife``."""
 
 from dataclasses import replace
+from typing import Any, cast
 
 import pyarrow as pa
 
 from cabc_backend.analyses.cluster_tables import describe_step, performance_tables
-from cabc_backend.analyses.selection_run import CLOSING_SHARE, Particulars, Understood, selection_run
-from cabc_backend.results.result import Result
+from cabc_backend.analyses.selection_run import Analysis, MethodResult, run_selection
+from cabc_backend.results.result import SelectionResult
 from cabc_backend.results.schemas import RCE_IFE
-from cabc_backend.runtime.progress import Progress, no_progress
-from cabc_backend.selection.rce_ife import RCEIFE, SHORTLIST
+from cabc_backend.selection.rce_ife import RCEIFE, SHORTLIST, RCEIFEChoice
 from cabc_backend.settings.analyses import RCEIFESettings
+from cabc_backend.settings.methods import RCEIFEMethod
+from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.feature_sets import match_groups
 from cabc_backend.tables.names import counted
+from cabc_backend.validation.nested import Validation
 
 
 def run_rce_ife(
-    table: pa.Table,
-    settings: RCEIFESettings,
-    *,
-    groups: pa.Table | None = None,
-    row_ids: str | None = None,
-    progress: Progress = no_progress,
-    scheduler: str | None = None,
-    understood: Understood = None,
-) -> Result:
+    table: pa.Table, settings: RCEIFESettings, *, groups: pa.Table | None = None, **options: Any
+) -> SelectionResult:
     """Select a panel by RCE-IFE and validate the selection.
 
-    Parameters
-    ----------
-    table
-        Samples in rows.
-    groups
-        Pairs in the columns "group" and "feature", which take the place of computed clusters.
-    row_ids
-        A column of row ids, which comes first in the reduced table.
-    scheduler
-        The address of a Dask scheduler. Unset: local threads.
-    understood
-        Gets a description of the samples, features and classes before the work starts.
+    `groups` has pairs in the columns "group" and "feature", which take the place of computed clusters.
+    `options` are `run_selection`'s.
     """
-    with selection_run(table, settings, row_ids, progress, scheduler, understood) as run:
-        given = None if groups is None else match_groups(groups, run.dataset.names)
-        procedure = RCEIFE(settings, given and given.members)
-        fewer = replace(settings, repetitions=min(settings.repetitions, settings.validation_repetitions))
-        choice = run.select_and_validate(procedure, replace(procedure, settings=fewer))
+    return run_selection(table, settings, lambda dataset: RCEIFEAnalysis(dataset, settings, groups), **options)
 
-        schedule, level = procedure.schedule(len(run.dataset.names)), int(choice.levels[choice.chosen])
-        counts, warnings = ", ".join(map(str, schedule)), [] if given is None else list(given.warnings)
-        if given is None and schedule[0] < settings.cluster_counts[0]:
+
+class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
+    """`estimator` is a scikit-learn estimator that takes the place of the settings' learner."""
+
+    name, schemas = "rce-ife", RCE_IFE
+    settings: RCEIFEMethod
+    procedure: RCEIFE
+
+    def __init__(
+        self, dataset: Dataset, settings: RCEIFEMethod, groups: pa.Table | None = None, estimator: Any = None
+    ) -> None:
+        super().__init__(dataset, settings)
+        given = None if groups is None else match_groups(groups, dataset.names)
+        self.warnings += [] if given is None else given.warnings
+        self.procedure = RCEIFE(settings, given and given.members, estimator)
+
+    def in_folds(self) -> RCEIFE:
+        settings = cast(RCEIFESettings, self.settings)
+        fewer = replace(settings, repetitions=min(settings.repetitions, settings.validation_repetitions))
+        return replace(self.procedure, settings=fewer)
+
+    def describe(self, choice: RCEIFEChoice, validation: Validation | None) -> MethodResult:
+        settings, procedure = self.settings, self.procedure
+        schedule, level = procedure.schedule(len(self.dataset.names)), int(choice.levels[choice.chosen])
+        counts, warnings = ", ".join(map(str, schedule)), []
+        if procedure.groups is None and schedule[0] < settings.cluster_counts[0]:
             warnings.append(
                 f"There are fewer features than the {settings.cluster_counts[0]:,} clusters asked for, "
                 f"so the cluster counts are {counts}."
@@ -59,17 +64,17 @@ def run_rce_ife(
                 f"the nearest, {level:,}, sets the panel's size."
             )
         method = _method(procedure, counts, level)
-        if run.validation is not None:
-            method += f" Inside the validation, the selection had {counted(fewer.repetitions, 'repetition')}."
+        if validation is not None:
+            fewer = self.in_folds().settings.repetitions
+            method += f" Inside the validation, the selection had {counted(fewer, 'repetition')}."
         tested = [repetition.tested for repetition in choice.repetitions]
-        own = Particulars(
+        return MethodResult(
             features={"survival": choice.survival, "rra_score": choice.rra_score},
             tables=performance_tables(RCE_IFE, choice.levels, level, tested),
-            resampled=procedure.single_panels(choice, run.runner, CLOSING_SHARE),
+            resampled=procedure.single_panels(self.dataset.samples, choice),
             method=method,
             warnings=warnings,
         )
-        return run.result("rce-ife", RCE_IFE, choice, own)
 
 
 def _method(procedure: RCEIFE, counts: str, level: int) -> str:

@@ -9,7 +9,8 @@ from cabc_backend.engine.batches import ForestOptions, forest_votes
 from cabc_backend.engine.jobs import Ragged, Splits
 from cabc_backend.engine.slots import Matrix
 from cabc_backend.models.learners import ForestLearner
-from cabc_backend.outcomes.class_metrics import Predictions, defined_mean
+from cabc_backend.outcomes.arithmetic import defined_mean
+from cabc_backend.outcomes.class_metrics import Predictions
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import folds
 from cabc_backend.runtime.parallel import pause

@@ -14,7 +14,8 @@ CROSS_VALIDATION = 2.25  # the factor on the variance; benchmarks/calibration.py
 ONE_TEST_SET = 1.0
 # A further factor for the upper limit. The panel of a single step is partly luck, and often beats the folds' mean.
 SINGLE_STEP = 2.5
-_TAIL = 0.025
+SIGNIFICANCE = 0.05
+_TAIL = SIGNIFICANCE / 2
 
 
 def effective_subjects(samples: Samples, rows: np.ndarray) -> float:

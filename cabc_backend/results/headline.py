@@ -5,11 +5,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from cabc_backend.outcomes.class_performance import ROC_GRID, Estimate
 from cabc_backend.outcomes.metric_names import METRICS
 from cabc_backend.results.columns import plain, table_of_rows
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.validation.nested import ALL_FEATURES, HOLDOUT_SHARE, PANEL, Validation
-from cabc_backend.validation.performance import ROC_GRID, Estimate
 
 _MODELS = {PANEL: "panel", ALL_FEATURES: "all features"}
 _WITH_INTERVAL = ("auc", "balanced_accuracy", "accuracy")

@@ -1,11 +1,16 @@
 """What an analysis hands to a node, a command or the report."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.declare import Settings
+
+if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the numerical libraries
+    from cabc_backend.outcomes.classes import Classes
 
 
 @dataclass(frozen=True)
@@ -31,3 +36,33 @@ class Result:
     tables: dict[str, pa.Table]
     summary: dict[str, Any]
     warnings: list[str] = field(default_factory=list)
+
+
+class Measured(NamedTuple):
+    """A feature's value in each row in use: a number, or for text a code into `categories`."""
+
+    values: np.ndarray
+    categories: list[str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionResult(Result):
+    """The result of a selector or of Cluster Scorer.
+
+    Attributes
+    ----------
+    panel
+        The selected features, best first.
+    rows
+        The rows of the input table that were used.
+    outcome
+        Their outcome.
+    best_features
+        The values of the panel's first features in those rows, for figures.
+    """
+
+    settings: SelectionSettings
+    panel: list[str]
+    rows: np.ndarray
+    outcome: "Classes"
+    best_features: dict[str, Measured]

@@ -12,9 +12,13 @@ _PATIENCE_SECONDS = 10
 _POLL_SECONDS = 0.05
 
 
+# Takes the arguments of `parallel.spread`, and a function to call with the share of the tasks that is done.
+Execute = Callable[[Callable[..., Any], Any, Sequence[tuple[Any, ...]], Callable[[float], None]], list[Any]]
+
+
 @contextmanager
-def connected(data: Any, address: str) -> Iterator[Callable[..., list[Any]]]:
-    """Send `data` to the cluster, and give a function that runs `parallel.Task`s there and reports the share done."""
+def connected(address: str) -> Iterator[Execute]:
+    """Connect to a cluster, and give a function that runs tasks there."""
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
@@ -32,8 +36,15 @@ def connected(data: Any, address: str) -> Iterator[Callable[..., list[Any]]]:
         except TimeoutError as error:
             raise InputError(f"The Dask scheduler at {address} has no worker; run 'dask worker {address}'.") from error
 
-    def execute(tasks: Sequence[Any], report: Callable[[float], None]) -> list[Any]:
-        futures = [client.submit(_perform, shared, _Parcel(task), pure=False) for task in tasks]
+    sent: dict[int, tuple[Any, Any]] = {}  # by id; holding the data keeps its id from being used again
+
+    def execute(
+        function: Callable[..., Any], data: Any, tasks: Sequence[tuple[Any, ...]], report: Callable[[float], None]
+    ) -> list[Any]:
+        if id(data) not in sent:
+            # As a task's result, unlike scattered data, it can be restored after the loss of any worker.
+            sent[id(data)] = data, client.submit(_Parcel(data), pure=False)
+        futures = [client.submit(_perform, sent[id(data)][1], _Parcel((function, task)), pure=False) for task in tasks]
         while (n_done := sum(future.done() for future in futures)) < len(futures):
             for future in futures:
                 if future.status in ("error", "cancelled"):
@@ -47,8 +58,6 @@ def connected(data: Any, address: str) -> Iterator[Callable[..., list[Any]]]:
         try:
             await_worker()
             _check_versions(client)
-            # As a task's result, unlike scattered data, it can be restored after the loss of any worker.
-            shared = client.submit(_Parcel(data), pure=False)
             yield execute
         except KilledWorker as error:
             raise InputError(f"The Dask workers at {address} keep dying; give them more memory.") from error
@@ -84,5 +93,5 @@ class _Parcel:
 
 
 def _perform(data: Any, parcel: _Parcel) -> Any:
-    task = parcel()
-    return task.function(data, *task.args)
+    function, task = parcel()
+    return function(data, *task)

@@ -8,18 +8,19 @@ import numpy as np
 from scipy.special import stdtr
 
 from cabc_backend.abc.sets import UNIFORM_ABOVE, abc_analysis, uniformity_p
+from cabc_backend.models.held_out import held_out_scores
 from cabc_backend.models.learners import Classifier, EstimatorLearner, ForestLearner, Learner, make_learner
 from cabc_backend.models.tuning import TunedForestLearner
+from cabc_backend.outcomes.class_performance import Performance
+from cabc_backend.outcomes.intervals import SIGNIFICANCE
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import Pair, folds
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.parallel import Task, advance
+from cabc_backend.runtime.parallel import advance, spread
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.filters import order_by_test
 from cabc_backend.selection.importances import ImportanceFunction, Measure
 from cabc_backend.settings.methods import CABCMethod
-from cabc_backend.validation.nested import SIGNIFICANCE
-from cabc_backend.validation.performance import Performance, held_out_scores
 
 ACCURACY, UNIFORM, SMALL, STUCK = (
     "accuracy would fall",
@@ -100,7 +101,7 @@ class RecursiveCABC:
     @property
     def level_model(self) -> Classifier:
         """The classifier that measures a level's performance."""
-        if self.settings.protocol == "published" and isinstance(self.learner, ForestLearner):
+        if not self.settings.options.ranks_by_contribution and isinstance(self.learner, ForestLearner):
             return TunedForestLearner(self.learner.options)
         return self.learner.final()
 
@@ -113,15 +114,14 @@ class RecursiveCABC:
             return []
         return folds(samples, rows, self.settings.folds, 1, stream(seed, Purpose.JUDGING_FOLD))
 
-    def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
-        judging = [
-            Task(self._rank, (train, (*seed, Purpose.JUDGING_FOLD, fold)))
-            for fold, (train, _) in enumerate(self._judging_pairs(samples, rows, seed))
-        ]
-        return [Task(self._recurse, (rows, seed)), *judging]
-
-    def _rank(self, samples: Samples, rows: np.ndarray, seed: Seed) -> np.ndarray:
-        return self._recurse(samples, rows, seed).ranking
+    def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> CABCChoice:
+        pairs = self._judging_pairs(samples, rows, seed)
+        judging = [(train, (*seed, Purpose.JUDGING_FOLD, fold)) for fold, (train, _) in enumerate(pairs)]
+        advance(0.95)
+        own, *others = spread(self._recurse, samples, [(rows, seed), *judging])
+        return self._conclude(
+            samples, seed, own, [(pair, other.ranking) for pair, other in zip(pairs, others, strict=True)]
+        )
 
     def _recurse(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Recursion:
         n_features = len(samples.values)
@@ -157,7 +157,7 @@ class RecursiveCABC:
             STUCK: stays.all() or not stays.any(),
         }
         trimmed = False
-        if settings.protocol == "recommended" and first and not holding[STUCK] and any(holding.values()):
+        if settings.options.trims_small_tables and first and not holding[STUCK] and any(holding.values()):
             # A table that is small to begin with would otherwise be delivered whole, noise and all.
             useful = competing >= _NEGLIGIBLE * np.maximum(competing, 0).mean()
             if not useful.all():
@@ -167,9 +167,10 @@ class RecursiveCABC:
         rules = tuple(rule for rule in holding if holding[rule])
         return Level(features, importance, ks_p, rules, trimmed), following
 
-    def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]) -> CABCChoice:
-        (levels, ranking), fixed = outcomes[0], self.settings.n_features_to_select
-        judges = list(zip(self._judging_pairs(samples, rows, seed), outcomes[1:], strict=True))
+    def _conclude(
+        self, samples: Samples, seed: Seed, recursion: Recursion, judges: list[tuple[Pair, np.ndarray]]
+    ) -> CABCChoice:
+        (levels, ranking), fixed = recursion, self.settings.n_features_to_select
         sizes = np.array([len(level.features) for level in levels])
         rules = [level.rules for level in levels]
         if self._stops_on_accuracy and len(levels) > 1:
@@ -195,7 +196,7 @@ class RecursiveCABC:
         """Refuse to deliver a panel that rests on nothing."""
         if self.is_blind(choice):
             cure = "check the class column and the importance function"
-            if self.settings.protocol == "published" or self.estimator is not None:
+            if not self.settings.options.ranks_by_contribution or self.estimator is not None:
                 cure = "use the recommended protocol's forest, whose measure does not saturate on redundant features"
             raise InputError(
                 f"All {len(choice.ranking) - len(self.always_keep):,} importances are exactly zero, "

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from cabc_backend.outcomes.class_metrics import defined_mean, defined_sd
+from cabc_backend.outcomes.arithmetic import defined_mean, defined_sd
 from cabc_backend.outcomes.metric_names import METRICS
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import NO_ROWS
-from cabc_backend.runtime.parallel import Task, advance
+from cabc_backend.runtime.parallel import advance, spread
 from cabc_backend.runtime.randomness import Purpose, Seed
 from cabc_backend.selection.aggregation import robust_rank_scores
 from cabc_backend.selection.filters import order_by_test
@@ -73,17 +73,16 @@ class ClusterScorer(Recipe):
         most = self.n_groups(self.settings.n_clusters, n_features)
         return np.unique(np.minimum([*range(1, TOP_GROUPS + 1), self.settings.n_clusters_to_keep], most))
 
-    def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
-        evaluations = [
-            Task(self._evaluate, (rows, (*seed, Purpose.REPETITION, number)))
-            for number in range(self.settings.repetitions)
-        ]
-        return [Task(self._score, (rows, seed)), *evaluations]
+    def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScorerChoice:
+        advance(1 / (1 + self.settings.repetitions))
+        clusters = self._score(samples, rows, seed)
+        advance(1.0)
+        tasks = [(rows, (*seed, Purpose.REPETITION, number)) for number in range(self.settings.repetitions)]
+        return self._conclude(samples, rows, clusters, spread(self._evaluate, samples, tasks))
 
     def _groups(self, stepper: Stepper) -> tuple[np.ndarray, list[np.ndarray]]:
         """The groups that have features, and their numbers."""
         groups = stepper.given or stepper.cluster(np.arange(len(stepper.features)), self.settings.n_clusters)
-        advance(0.9)
         return np.flatnonzero([len(group) for group in groups]), [group for group in groups if len(group)]
 
     def _score(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScoredClusters:
@@ -115,8 +114,9 @@ class ClusterScorer(Recipe):
         tested = stepper.test([np.unique(np.concatenate(best[:level])) for level in levels])
         return Evaluation(numbers[order], stepper.features[panel], tested)
 
-    def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]) -> ScorerChoice:
-        clusters, evaluations = outcomes[0], outcomes[1:]
+    def _conclude(
+        self, samples: Samples, rows: np.ndarray, clusters: ScoredClusters, evaluations: Sequence[Evaluation]
+    ) -> ScorerChoice:
         members, kept = np.concatenate(clusters.members), np.concatenate(clusters.kept)
         ranks = np.repeat(np.arange(len(clusters.members)), [len(group) for group in clusters.members])
         listed = members[np.lexsort((-np.concatenate(clusters.importances), ranks, ~kept))]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from cabc_backend.outcomes.class_metrics import ratio
+from cabc_backend.outcomes.arithmetic import ratio
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.preprocess.impute import blocks
 from cabc_backend.runtime.parallel import pause

@@ -5,7 +5,7 @@ All vectors here are centred and of length one, so that their dot products are c
 
 import numpy as np
 
-from cabc_backend.outcomes.class_metrics import ratio
+from cabc_backend.outcomes.arithmetic import ratio
 from cabc_backend.preprocess.impute import unit_vectors
 from cabc_backend.runtime.parallel import pause
 

@@ -47,10 +47,11 @@ class Measure:
             return _checked(self.function(X, samples.y[rows]), len(features))
 
         splits = Splits.of(folds(samples, rows, settings.folds, settings.repetitions, rng), rng)
+        importance: np.ndarray
         if self.estimator is not None:
             fits = EstimatorLearner(self.estimator).fits(samples, splits, columns)
             importance = np.mean([fit.permutation_importance(settings.shuffles) for fit in fits], axis=0)
-        elif settings.protocol == "published":
+        elif not settings.options.ranks_by_contribution:
             options = ForestOptions(settings.n_trees)
             matrix = ForestLearner(options).prepare(samples)
             options = tune(samples, matrix, rows, Ragged.of([columns]), options, rng)

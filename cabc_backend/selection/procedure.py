@@ -1,18 +1,16 @@
-"""The shape that all selection methods have, so that one validation and one runner serve them all."""
+"""The shape that all selection methods have, so that one validation serves them all."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from cabc_backend.models.learners import Learner
 from cabc_backend.outcomes.samples import Samples
-from cabc_backend.runtime.parallel import Runner, Task
 from cabc_backend.runtime.randomness import Seed
 
 
 class Choice(Protocol):
-    """The outcome of a selection."""
+    """What a selection chose."""
 
     @property
     def ranking(self) -> np.ndarray:
@@ -27,26 +25,16 @@ ChoiceT = TypeVar("ChoiceT", bound=Choice, covariant=True)
 
 
 class Procedure(Protocol[ChoiceT]):
-    """A selection method with its settings: independent tasks, and a conclusion from their outcomes."""
+    """A selection method with its settings."""
 
     @property
     def learner(self) -> Learner:
-        """The kind of classifier that its panels are for."""
+        """The kind of model that its panels are for."""
 
-    def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
-        """The work of selecting on `rows`. The tasks learn from no other row."""
-
-    def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Any]) -> ChoiceT:
-        """The choice that follows from the tasks' outcomes."""
+    def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ChoiceT:
+        """Select on `rows`, learning from no other row."""
 
 
 def panel_of(choice: Choice) -> np.ndarray:
     """The selected features, best first."""
     return choice.ranking[: choice.n_selected]
-
-
-def select(procedure: Procedure[ChoiceT], samples: Samples, seed: int, runner: Runner, share: float = 1.0) -> ChoiceT:
-    """Run a procedure on all rows, as `share` of the runner's work."""
-    rows = np.arange(len(samples.y))
-    outcomes = runner.run(procedure.tasks(samples, rows, (seed,)), "Selecting", 0.97 * share)
-    return runner.run([Task(procedure.conclude, (rows, (seed,), outcomes))], "Selecting", 0.03 * share)[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cabc_backend.outcomes.samples import Samples
-from cabc_backend.runtime.parallel import Runner, Task, advance
+from cabc_backend.runtime.parallel import advance, spread
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.aggregation import robust_rank_scores
 from cabc_backend.selection.contribution import order_by_contribution
@@ -58,7 +58,7 @@ class RCEIFE(Recipe):
     @property
     def reorders(self) -> bool:
         """Whether survivors are ordered by what each adds. That would tear given groups apart."""
-        return self.settings.protocol == "recommended" and self.groups is None
+        return self.settings.options.ranks_by_contribution and self.groups is None
 
     def schedule(self, n_features: int) -> list[int]:
         """The cluster counts, starting no higher than there are features or given groups."""
@@ -69,18 +69,17 @@ class RCEIFE(Recipe):
             later.insert(0, first)
         return [first, *later]
 
-    def tasks(self, samples: Samples, rows: np.ndarray, seed: Seed) -> list[Task]:
-        return [
-            Task(self._repeat, (rows, (*seed, Purpose.REPETITION, number)))
-            for number in range(self.settings.repetitions)
-        ]
+    def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> RCEIFEChoice:
+        advance(0.97)
+        tasks = [(rows, (*seed, Purpose.REPETITION, number)) for number in range(self.settings.repetitions)]
+        return self._conclude(samples, rows, seed, spread(self._repeat, samples, tasks))
 
     def _repeat(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Repetition:
         stepper = repetition_stepper(samples, self, rows, seed)
         order, survivors = eliminate(stepper, self.schedule(len(samples.values)), self.settings.drop_fraction)
         return Repetition(stepper.train, stepper.features[order[: len(survivors[0])]], stepper.test(survivors))
 
-    def conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Repetition]) -> RCEIFEChoice:
+    def _conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Repetition]) -> RCEIFEChoice:
         n_features = len(samples.values)
         levels = np.array(self.schedule(n_features)[1:])
         chosen = int(np.abs(levels - self.settings.panel_clusters).argmin())
@@ -103,16 +102,16 @@ class RCEIFE(Recipe):
         shortlist, rng = survivors[: max(SHORTLIST, 2 * size)], stream(seed, Purpose.ORDER)
         return order_by_contribution(samples, rows, shortlist, self.settings.n_trees, rng)
 
-    def single_panels(self, choice: RCEIFEChoice, runner: Runner, share: float) -> list[np.ndarray]:
+    def single_panels(self, samples: Samples, choice: RCEIFEChoice) -> list[np.ndarray]:
         """The panels that single repetitions would deliver, for the selection frequency."""
         if not self.reorders:
             return [order[: tested.n_features[choice.chosen]] for _, order, tested in choice.repetitions]
         size, seed = choice.n_selected, self.settings.random_state
         tasks = [
-            Task(self._reorder, (train, order, size, (seed, Purpose.REPETITION, number)))
+            (train, order, size, (seed, Purpose.REPETITION, number))
             for number, (train, order, _) in enumerate(choice.repetitions[:_REORDERED_REPETITIONS])
         ]
-        return [order[:size] for order in runner.run(tasks, "Measuring stability", share)]
+        return [order[:size] for order in spread(self._reorder, samples, tasks)]
 
 
 def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -13,7 +13,8 @@ import numpy as np
 from cabc_backend.engine.jobs import Ragged, Splits
 from cabc_backend.models.learners import Learner, make_learner
 from cabc_backend.outcomes import splits
-from cabc_backend.outcomes.class_metrics import Predictions, defined_mean
+from cabc_backend.outcomes.arithmetic import defined_mean
+from cabc_backend.outcomes.class_metrics import Predictions
 from cabc_backend.outcomes.metric_names import METRICS
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.preprocess.impute import take, unit_vectors
@@ -46,7 +47,7 @@ class Recipe:
     @property
     def filters(self) -> bool:
         """Whether the filter applies. It would tear given groups apart, so only the published protocol lets it."""
-        return self.settings.filter != "none" and (self.groups is None or self.settings.protocol == "published")
+        return self.settings.filter != "none" and (self.groups is None or self.settings.options.filters_feature_sets)
 
     def n_groups(self, n_clusters: int, n_features: int) -> int:
         """The most groups that a first step can have."""

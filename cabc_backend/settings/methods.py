@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.protocols import PROTOCOLS, Options
 from cabc_backend.settings.sections import CLUSTERS, EFFORT, FEATURES, METHOD, PANEL, SCORE, STOPPING, STUDY
 
 MOST_FEATURES = 2_000_000
@@ -79,6 +80,11 @@ class MethodSettings(Settings):
         minimum=-1024,
         maximum=1024,
     )
+
+    @property
+    def options(self) -> Options:
+        """What the protocol stands for."""
+        return PROTOCOLS[self.protocol]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cabc_backend.engine.jobs import Ragged
+from cabc_backend.models.held_out import held_out_scores
 from cabc_backend.outcomes.class_metrics import Predictions
+from cabc_backend.outcomes.class_performance import Estimate, Performance
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import Pair, holdouts, permuted_labels
-from cabc_backend.runtime.parallel import Runner, Task
+from cabc_backend.runtime.parallel import spread
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.cabc import RecursiveCABC, tops
-from cabc_backend.validation.performance import Estimate, Performance, held_out_scores
 
 LEVEL_METRICS = ("balanced_accuracy", "auc")
 _DRAWS, _DRAW_LEAVES_OUT = 100, 0.2
@@ -32,20 +33,18 @@ def measure_levels(
     samples: Samples,
     sizes: np.ndarray,
     judges: Sequence[tuple[Pair, np.ndarray]],
-    runner: Runner,
-    share: float,
 ) -> dict[str, list[LevelFigures]]:
     """Test the top of each fold's own ranking at each size, on rows that the ranking has not seen.
 
     The published protocol's hold-out gets the paper's interval: percentiles over random 80% draws of its rows.
     """
     seed = (procedure.settings.random_state, Purpose.JUDGING_FOLD)
-    tasks = [Task(_scores, (procedure, *judge, sizes, (*seed, fold))) for fold, judge in enumerate(judges)]
-    scores, tests = runner.run(tasks, "Measuring the levels", share), [pair[1] for pair, _ in judges]
+    tasks = [(procedure, *judge, sizes, (*seed, fold)) for fold, judge in enumerate(judges)]
+    scores, tests = spread(_scores, samples, tasks), [pair[1] for pair, _ in judges]
     performance, n_levels = Performance(samples, scores, tests), len(sizes)
     figures = {}
     for metric in LEVEL_METRICS:
-        if len(judges) == 1 and procedure.settings.protocol == "published":
+        if len(judges) == 1 and procedure.settings.options.percentile_intervals:
             estimates = _percentiles(samples, scores[0][:n_levels], tests[0], metric, stream(seed, Purpose.SPLITS))
         else:
             estimates = [performance.estimate(level, metric) for level in range(n_levels)]

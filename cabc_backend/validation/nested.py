@@ -6,35 +6,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cabc_backend.models.held_out import held_out_scores
 from cabc_backend.outcomes import splits
+from cabc_backend.outcomes.class_performance import Estimate, Performance
+from cabc_backend.outcomes.intervals import SIGNIFICANCE
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.parallel import Runner, Task
+from cabc_backend.runtime.parallel import advance, spread
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.procedure import Choice, Procedure, panel_of
 from cabc_backend.settings.table import ValidationSettings
-from cabc_backend.validation.performance import Estimate, Performance, held_out_scores
 
 PANEL, ALL_FEATURES = range(2)  # the models of Validation.performance
 HOLDOUT_SHARE = 0.2
-SIGNIFICANCE = 0.05
 
 
 class Validation(NamedTuple):
     """The folds, what was chosen in each, and how it did.
 
-    `permutation_p` is NaN without permutations. `luck` is `Performance.estimate`'s, for the panel.
+    `permutation_p` is NaN without permutations. `upper_variance_factor` is `Performance.estimate`'s, for the panel.
     """
 
     pairs: list[splits.Pair]
     choices: list[Any]
     performance: Performance
     permutation_p: float = np.nan
-    luck: float = 1.0
+    upper_variance_factor: float = 1.0
 
     def estimate(self, model: int, metric: str, label: int | None = None) -> Estimate:
         """A figure of PANEL or ALL_FEATURES, with its interval."""
-        return self.performance.estimate(model, metric, label, self.luck if model == PANEL else 1.0)
+        return self.performance.estimate(model, metric, label, self.upper_variance_factor if model == PANEL else 1.0)
 
     @property
     def better_than_chance(self) -> bool:
@@ -76,72 +77,47 @@ def check_sites(samples: Samples, pairs: Sequence[splits.Pair], classes: Sequenc
 
 
 def validate(
-    procedure: Procedure[Any],
-    samples: Samples,
-    sites: np.ndarray | None,
-    settings: ValidationSettings,
-    seed: int,
-    runner: Runner,
-    share: float,
+    procedure: Procedure[Any], samples: Samples, sites: np.ndarray | None, settings: ValidationSettings, seed: int
 ) -> Validation:
-    """Validate a procedure, and test it against permuted labels if asked, as `share` of the runner's work."""
-    share /= 1 + settings.permutations
-    pairs = outer_pairs(samples, sites, settings, (seed,))
-    observed = _cross_validate(procedure, samples, pairs, (seed,), runner, "Validating", share, baseline=True)
+    """Validate a procedure, and test it against permuted labels if asked."""
+    advance(1 / (1 + settings.permutations), "Validating")
+    observed = _cross_validate(samples, procedure, sites, settings, (seed,), baseline=True)
     if not settings.permutations:
         return observed
-
-    auc, as_good = observed.performance.mean(PANEL, "auc"), 0
-    for number in range(settings.permutations):
-        path, stage = (
-            (seed, Purpose.PERMUTATION, number),
-            f"Permutation {number + 1} of {settings.permutations}",
-        )
-        null = samples._replace(
-            outcome=replace(samples.outcome, y=splits.permuted_labels(samples, stream(path), sites))
-        )
-        pairs = outer_pairs(null, sites, settings, path)
-        by_chance = _cross_validate(procedure, null, pairs, path, runner, stage, share, baseline=False)
-        as_good += not by_chance.performance.mean(PANEL, "auc") < auc
+    advance(1.0, "Permuting the outcome")
+    tasks = [
+        (procedure, sites, settings, (seed, Purpose.PERMUTATION, number)) for number in range(settings.permutations)
+    ]
+    auc = observed.performance.mean(PANEL, "auc")
+    as_good = sum(not by_chance < auc for by_chance in spread(_by_chance, samples, tasks))
     return observed._replace(permutation_p=(1 + as_good) / (1 + settings.permutations))
 
 
+def _by_chance(
+    samples: Samples, procedure: Procedure[Any], sites: np.ndarray | None, settings: ValidationSettings, seed: Seed
+) -> float:
+    outcome = replace(samples.outcome, y=splits.permuted_labels(samples, stream(seed), sites))
+    validation = _cross_validate(samples._replace(outcome=outcome), procedure, sites, settings, seed, baseline=False)
+    return validation.performance.mean(PANEL, "auc")
+
+
 def _cross_validate(
-    procedure: Procedure[Any],
     samples: Samples,
-    pairs: list[splits.Pair],
+    procedure: Procedure[Any],
+    sites: np.ndarray | None,
+    settings: ValidationSettings,
     seed: Seed,
-    runner: Runner,
-    stage: str,
-    share: float,
     baseline: bool,
 ) -> Validation:
-    def run(tasks: Sequence[Task], part: float) -> list[Any]:
-        return runner.run([Task(_relabelled, (samples.y, task)) for task in tasks], stage, part * share)
-
-    seeds = [(*seed, Purpose.OUTER_FOLD, fold) for fold in range(len(pairs))]
-    plans = [procedure.tasks(samples, train, path) for (train, _), path in zip(pairs, seeds, strict=True)]
-    outcomes = iter(run([task for plan in plans for task in plan], 0.95))
-    endings = [
-        Task(_conclude_and_test, (procedure, pair, path, [next(outcomes) for _ in plan], baseline))
-        for pair, path, plan in zip(pairs, seeds, plans, strict=True)
-    ]
-    choices, scores = zip(*run(endings, 0.05), strict=True)
+    pairs = outer_pairs(samples, sites, settings, seed)
+    tasks = [(procedure, pair, (*seed, Purpose.OUTER_FOLD, fold), baseline) for fold, pair in enumerate(pairs)]
+    choices, scores = zip(*spread(_select_and_test, samples, tasks), strict=True)
     return Validation(pairs, list(choices), Performance(samples, scores, [test for _, test in pairs]))
 
 
-def _relabelled(samples: Samples, y: np.ndarray, task: Task) -> Any:
-    return task.function(samples._replace(outcome=replace(samples.outcome, y=y)), *task.args)
-
-
-def _conclude_and_test(
-    samples: Samples,
-    procedure: Procedure[Any],
-    pair: splits.Pair,
-    seed: Seed,
-    outcomes: list[Any],
-    baseline: bool,
+def _select_and_test(
+    samples: Samples, procedure: Procedure[Any], pair: splits.Pair, seed: Seed, baseline: bool
 ) -> tuple[Choice, np.ndarray]:
-    choice = procedure.conclude(samples, pair[0], seed, outcomes)
+    choice = procedure.select(samples, pair[0], seed)
     feature_sets = [panel_of(choice), choice.ranking][: 1 + baseline]
     return choice, held_out_scores(samples, procedure.learner.final(), pair, feature_sets, stream(seed, Purpose.MODEL))

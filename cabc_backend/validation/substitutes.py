@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabc_backend.outcomes.class_metrics import defined_mean, ratio
+from cabc_backend.outcomes.arithmetic import defined_mean, ratio
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import NO_ROWS
 from cabc_backend.preprocess.impute import blocks, take, unit_vectors

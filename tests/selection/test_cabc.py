@@ -5,10 +5,9 @@ from cabc_backend.abc.sets import abc_analysis
 from cabc_backend.engine.jobs import Splits
 from cabc_backend.outcomes.splits import folds
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.parallel import running
 from cabc_backend.selection import contribution
 from cabc_backend.selection.cabc import ACCURACY, SMALL, STUCK, UNIFORM, RecursiveCABC
-from cabc_backend.selection.procedure import panel_of, select
+from cabc_backend.selection.procedure import panel_of
 from cabc_backend.settings.methods import CABCMethod
 from tests.synthetic import planted, samples_of
 
@@ -18,8 +17,7 @@ NO_RULES = {"stop_on_accuracy": False, "stop_on_uniformity": False, "stop_on_siz
 def choose(X, y, kept=(), function=None, **settings):
     samples = samples_of(X, y)
     procedure = RecursiveCABC(CABCMethod(**{"repetitions": 2} | settings), kept, function=function)
-    with running(samples, 1) as runner:
-        choice = select(procedure, samples, 0, runner)
+    choice = procedure.select(samples, np.arange(len(y)), (0,))
     procedure.check(choice)
     return choice
 

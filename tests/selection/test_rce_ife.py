@@ -7,10 +7,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from cabc_backend.outcomes.splits import NO_ROWS
-from cabc_backend.runtime.parallel import running
 from cabc_backend.selection.cabc import RecursiveCABC
 from cabc_backend.selection.cluster_scorer import ClusterScorer
-from cabc_backend.selection.procedure import panel_of, select
+from cabc_backend.selection.procedure import panel_of
 from cabc_backend.selection.rce_ife import RCEIFE, eliminate
 from cabc_backend.selection.step import Recipe, Stepper
 from cabc_backend.settings.methods import CABCMethod, ClusterScorerMethod, RCEIFEMethod
@@ -20,8 +19,7 @@ QUICK = {"scoring_splits": 3, "n_trees": 25}
 
 
 def choose(procedure, samples):
-    with running(samples, 1) as runner:
-        return select(procedure, samples, 0, runner)
+    return procedure.select(samples, np.arange(len(samples.subjects)), (0,))
 
 
 def stepper(samples, **settings):
@@ -116,8 +114,7 @@ def test_rows_outside_a_selection_have_no_influence_on_it(procedure, missing):
     other_X[:10], other_y[:10] = 3 * X[50:] + 1, 1 - y[:10]
 
     def choice_on(samples):
-        outcomes = [task.function(samples, *task.args) for task in procedure.tasks(samples, rows, (0,))]
-        choice = procedure.conclude(samples, rows, (0,), outcomes)
+        choice = procedure.select(samples, rows, (0,))
         return list(choice.ranking), choice.n_selected
 
     assert choice_on(samples_of(X, y)) == choice_on(samples_of(other_X, other_y))

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabc_backend.engine.jobs import Ragged, Splits
-from cabc_backend.models.learners import Classifier
+from cabc_backend.engine.jobs import Ragged
 from cabc_backend.outcomes import intervals
-from cabc_backend.outcomes.class_metrics import Predictions, defined_mean
+from cabc_backend.outcomes.arithmetic import defined_mean
+from cabc_backend.outcomes.class_metrics import Predictions
 from cabc_backend.outcomes.samples import Samples
-from cabc_backend.outcomes.splits import Pair, subject_counts
-from cabc_backend.preprocess.impute import completed
+from cabc_backend.outcomes.splits import subject_counts
 
 ROC_GRID = np.linspace(0, 1, 101)
 
@@ -22,28 +21,6 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-
-
-def held_out_scores(
-    samples: Samples,
-    learner: Classifier,
-    pair: Pair,
-    feature_sets: Sequence[np.ndarray],
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Fit on the pair's training rows with each set; scores of shape (n_sets, n_test_rows, n_classes).
-
-    An empty set scores every class the same.
-    """
-    scores = np.zeros((len(feature_sets), len(pair[1]), samples.n_classes), np.float32)
-    if filled := [number for number, features in enumerate(feature_sets) if len(features)]:
-        used = np.unique(np.concatenate(feature_sets))
-        if 2 * len(used) > len(samples.values):
-            used = np.arange(len(samples.values))  # which needs no copy
-        groups = Ragged.of([np.searchsorted(used, np.sort(feature_sets[number])) for number in filled])
-        samples, pair = completed(samples, used, pair)
-        scores[filled] = learner.scores(learner.prepare(samples), Splits.of([pair], rng), groups)
-    return scores
 
 
 class Performance:
@@ -83,12 +60,14 @@ class Performance:
             return float(defined_mean(by_class, 0) if metric == "precision" else by_class.mean())
         return float(by_class[1 if label is None else label])
 
-    def estimate(self, model: int, metric: str, label: int | None = None, luck: float = 1.0) -> Estimate:
-        """AUC, balanced accuracy or accuracy with its interval, whose upper limit has `luck` times the variance."""
+    def estimate(
+        self, model: int, metric: str, label: int | None = None, upper_variance_factor: float = 1.0
+    ) -> Estimate:
+        """AUC, balanced accuracy or accuracy with its interval. The factor widens the upper limit alone."""
         value = self.mean(model, metric, label)
         low, high = self._interval(value, metric, label, self._inflation)
-        if luck != 1:
-            _, high = self._interval(value, metric, label, self._inflation * luck)
+        if upper_variance_factor != 1:
+            _, high = self._interval(value, metric, label, self._inflation * upper_variance_factor)
         return Estimate(value, low, high)
 
     def _interval(self, value: float, metric: str, label: int | None, inflation: float) -> tuple[float, float]:

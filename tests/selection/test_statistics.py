@@ -9,11 +9,11 @@ from sklearn.impute import SimpleImputer
 from cabc_backend.engine.jobs import Ragged
 from cabc_backend.outcomes import intervals
 from cabc_backend.outcomes.class_metrics import Predictions
+from cabc_backend.outcomes.class_performance import ROC_GRID, Performance
 from cabc_backend.preprocess.impute import take, unit_vectors
 from cabc_backend.selection.aggregation import robust_rank_scores, stability
 from cabc_backend.selection.clustering import cluster
 from cabc_backend.selection.filters import order_by_test
-from cabc_backend.validation.performance import ROC_GRID, Performance
 from cabc_backend.validation.substitutes import effects
 from tests.synthetic import planted, samples_of
 
