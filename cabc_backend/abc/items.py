@@ -10,6 +10,8 @@ from cabc_backend.abc.schemas import row_ids_first
 from cabc_backend.abc.totals import total_rows
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.tables.cells import NUMBER as ANY_NUMBER
+from cabc_backend.tables.cells import SYMBOLS, amount_pattern
 from cabc_backend.tables.columns import NUMBER, Texts, kind_of, read_numbers
 from cabc_backend.tables.dataset import EMPTY, TEXT
 from cabc_backend.tables.names import listed
@@ -163,10 +165,9 @@ def _numbers(table: pa.Table, name: str) -> np.ndarray:
     dtype = table[name].type
     if kind_of(dtype) == TEXT:
         texts = Texts(table.select([name]))
-        values = texts.numbers[texts.codes[0]]
-        unread = np.isnan(values) & (texts.codes[0] >= 0)
-        # A file's 1,200.50 stays text only because of another cell, which is the one to name.
-        worded = unread & ~texts.matches(r"^[-$€£¥ ]*\d[\d.,]*[ %$€£¥]*$")[texts.codes[0]]
+        (values,), (unread,) = texts.numbers(texts.codes, accounts=True)
+        # A word is a likelier cause than an amount that is spelt unlike the others.
+        worded = unread & ~texts.matches(f"{ANY_NUMBER}|{amount_pattern(SYMBOLS, accounts=True)}")[texts.codes[0]]
         unread = worded if worded.any() else unread
     elif kind_of(dtype) in (NUMBER, EMPTY):
         values = read_numbers(table.select([name]), [dtype], [0])[0]

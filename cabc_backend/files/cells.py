@@ -10,8 +10,8 @@ from cabc_backend.files.columns import lost_spelling, typed_columns, with_plain_
 from cabc_backend.files.grid import Grid
 from cabc_backend.files.header import split_header
 from cabc_backend.files.model import Loaded, Request, Spelling, no_spelling
-from cabc_backend.files.numbers import INTEGER, MISSING, NUMBER, matches
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import INTEGER, MISSING, NUMBER, matches
 from cabc_backend.tables.names import NameIndex, distinct, is_id_name
 
 _TOTAL = r"(?i:(grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale):?"

@@ -7,10 +7,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.files.amounts import SYMBOLS, amount_pattern, plain
 from cabc_backend.files.grid import BLOCK, Grid
-from cabc_backend.files.numbers import DIGITS, INTEGER, MISSING, NUMBER, matches, number_pattern, parse, workbook_text
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import (
+    DIGITS,
+    INTEGER,
+    MISSING,
+    NUMBER,
+    SYMBOLS,
+    amount_pattern,
+    matches,
+    number_pattern,
+    parse,
+    plain,
+    workbook_text,
+)
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 

@@ -7,7 +7,7 @@ Text that already looks guarded gets one more, so that every value comes back as
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.files.numbers import matches, number_pattern
+from cabc_backend.tables.cells import matches, number_pattern
 
 _FORMULA = r"'*\s*[-=+@](?s:.)"
 

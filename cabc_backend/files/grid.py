@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.files.formulas import unguard
-from cabc_backend.files.numbers import matches
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import matches
 
 BLOCK = 2**20  # cells that are worked on at a time
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cabc_backend.files.grid import Grid
-from cabc_backend.files.numbers import MISSING, NUMBER, matches
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import MISSING, NUMBER, matches
 from cabc_backend.tables.names import counted
 
 _SEARCHED = 30  # rows, after the opening comments

@@ -9,9 +9,9 @@ import pyarrow as pa
 from cabc_backend.files import omics
 from cabc_backend.files.content import reading
 from cabc_backend.files.model import Loaded, Request, Spelling
-from cabc_backend.files.numbers import MISSING, NUMBER, matches
 from cabc_backend.files.tables import find_row_ids, read_table, table_of_text, table_or_text
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import MISSING, NUMBER, matches
 from cabc_backend.tables.layout import Joined, join_samples, samples_in_rows
 from cabc_backend.tables.names import distinct, find_column, is_id_name, is_row_number_name
 

@@ -12,8 +12,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from cabc_backend.files.cells import table_of_grid
 from cabc_backend.files.grid import grid_of_rows
 from cabc_backend.files.model import Loaded, Request
-from cabc_backend.files.numbers import workbook_text
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import workbook_text
 from cabc_backend.tables.names import NameIndex, listed
 
 

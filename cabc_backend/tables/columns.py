@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import (
+    MISSING,
+    MISSING_WORD,
+    SYMBOLS,
+    amount_pattern,
+    matches,
+    number_pattern,
+    parse,
+    plain,
+)
 from cabc_backend.tables.dataset import DATE, EMPTY, OTHER_TYPE, TEXT
 from cabc_backend.tables.names import folded
 
@@ -19,9 +28,6 @@ BLOCK_CELLS = 500_000
 _PLAIN = {pa.type_for_alias(f"{kind}{bits}").id for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 _PLAIN |= {pa.float32().id, pa.float64().id}
 _TEXTS = {pa.string().id, pa.large_string().id, pa.string_view().id}
-
-_MISSING_PATTERN = r"(?i)^(|na|n/a|#n/a|<na>|nan|null|\?)$"
-_NUMBER_PATTERN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 
 
 class Columns(NamedTuple):
@@ -105,13 +111,13 @@ class Texts:
     def __init__(self, table: pa.Table) -> None:
         cells = pc.utf8_trim_whitespace(_end_to_end(table, pa.large_string()))
         words = pc.unique(cells).drop_null()
-        self.words = words.filter(pc.invert(pc.match_substring_regex(words, _MISSING_PATTERN))).sort()
+        self.words = words.filter(~matches(words, MISSING_WORD)).sort()
         codes = pc.index_in(cells, self.words).fill_null(-1)
         self.codes = codes.to_numpy().reshape(table.num_columns, table.num_rows)
 
     def matches(self, pattern: str) -> np.ndarray:
-        """Whether each word matches, to be indexed by codes: a missing cell never does."""
-        return np.append(pc.match_substring_regex(self.words, pattern).to_numpy(zero_copy_only=False), False)
+        """Whether each word matches as a whole, to be indexed by codes: a missing cell never does."""
+        return np.append(matches(self.words, pattern), False)
 
     def categories(self, codes: np.ndarray) -> np.ndarray:
         """Some columns' codes as alphabetical numbers of categories, with -1 for missing.
@@ -124,13 +130,40 @@ class Texts:
         keys[only_case_differs] = codes[only_case_differs]
         return keys
 
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        """The number that each word spells, or NaN, to be indexed by codes."""
-        is_number = self.matches(_NUMBER_PATTERN)
-        numbers = np.full(len(is_number), np.nan)
-        numbers[is_number] = self.words.filter(is_number[:-1]).cast(pa.float64()).to_numpy()
-        return numbers
+    def numbers(self, codes: np.ndarray, *, accounts: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers that some columns' codes spell, or NaN, and which cells are neither a number nor missing.
+
+        As in a file, a column has one decimal mark and at most one symbol, such as $ or %. A column in which
+        every comma could be of either kind, as in 1,234, is not read. `accounts` is that of `amount_pattern`.
+        """
+        is_gap = self.matches(MISSING)
+        is_gap[-1] = True
+        is_plain = self.matches(number_pattern(".", thousands=False))
+        if not self.matches(rf"[^\pL]*[\d{SYMBOLS}][^\pL]*(?:[eE][^\pL]+)?")[~is_plain].any():  # the usual case
+            numbers = _parsed(self.words, ".")[codes]
+            return numbers, np.isnan(numbers) & ~is_gap[codes]
+
+        is_amount = self.matches(f"{amount_pattern(SYMBOLS, accounts)}|{amount_pattern('', accounts)}")
+        bare = pc.if_else(is_amount[:-1], plain(self.words), self.words)
+        is_gap[:-1] |= matches(bare, MISSING)
+        numbers, with_comma = (_parsed(bare, mark)[codes] for mark in ".,")
+        point_misses, comma_misses = np.isnan(numbers).sum(axis=1), np.isnan(with_comma).sum(axis=1)
+        numbers[(point_misses == comma_misses)[:, None] & self.matches(".*,.*")[codes]] = np.nan
+        numbers[comma_misses < point_misses] = with_comma[comma_misses < point_misses]
+        for symbol in SYMBOLS:
+            if (has_symbol := self.matches(f".*[{symbol}].*")).any():
+                marked = has_symbol[codes]
+                mixed = (~marked & ~np.isnan(numbers)).any(axis=1)
+                numbers[marked & mixed[:, None]] = np.nan
+        return numbers, np.isnan(numbers) & ~is_gap[codes]
+
+
+def _parsed(words: pa.Array, decimal: str) -> np.ndarray:
+    """The number that each word spells with this decimal mark, or NaN, to be indexed by codes."""
+    numbers = np.full(len(words) + 1, np.nan)
+    is_number = matches(words, number_pattern(decimal))
+    numbers[:-1][is_number] = parse(words.filter(is_number), pa.float64(), decimal).to_numpy()
+    return numbers
 
 
 def read_words(column: pa.ChunkedArray, name: str, keep: Sequence[str] = ()) -> tuple[list[str], np.ndarray]:
@@ -148,9 +181,9 @@ def read_words(column: pa.ChunkedArray, name: str, keep: Sequence[str] = ()) -> 
             f"The column {name!r} has the type {column.type}; convert it to text or whole numbers."
         ) from None
     words = pc.unique(cells).drop_null()
-    plain = pc.utf8_lower(pc.utf8_trim_whitespace(words))
-    kept = pc.is_in(plain, pa.array(filter(None, map(folded, keep)), plain.type))
-    words = words.filter(pc.or_(kept, pc.invert(pc.match_substring_regex(plain, _MISSING_PATTERN))))
+    lower = pc.utf8_lower(pc.utf8_trim_whitespace(words))
+    kept = pc.is_in(lower, pa.array(filter(None, map(folded, keep)), lower.type))
+    words = words.filter(pc.or_(kept, ~matches(lower, MISSING_WORD)))
     return words.to_pylist(), pc.index_in(cells, words).fill_null(-1).to_numpy()
 
 

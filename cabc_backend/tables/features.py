@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.cells import NUMBER as ANY_NUMBER
 from cabc_backend.tables.checks import levels_and_purity
 from cabc_backend.tables.columns import NUMBER, Columns, Texts, is_new
 from cabc_backend.tables.dataset import CONSTANT, DATE, FREE_TEXT, IDENTIFIER, ROW_NUMBER, TEXT
@@ -74,9 +75,8 @@ class FeatureReader:
     def _read_texts(self, positions: list[int]) -> np.ndarray:
         """Text columns as numbers where they spell numbers, and as codes where they hold categories."""
         texts, rows = Texts(self._columns.select(positions)), self._labels.rows
-        block = texts.numbers[texts.codes]
-        codes = texts.codes[:, rows]
-        is_word = (codes >= 0) & np.isnan(block[:, rows])
+        block, is_word = texts.numbers(texts.codes)
+        codes, is_word = texts.codes[:, rows], is_word[:, rows]
         worded = np.flatnonzero(is_word.any(axis=1))
         if len(worded):
             names = [self._columns.names[positions[place]] for place in worded]
@@ -94,7 +94,7 @@ class FeatureReader:
         def share(word_matches: np.ndarray, cells: np.ndarray = present) -> np.ndarray:
             return (word_matches[ordered] & cells).sum(axis=1) / cells.sum(axis=1)
 
-        numeric = ~np.isnan(texts.numbers) | texts.matches(_WITH_COMMA)
+        numeric = texts.matches(f"{ANY_NUMBER}|{_WITH_COMMA}")
         hardly_repeats = n_levels > np.maximum(2, n_present / 2)
         mostly_numbers = np.maximum(share(numeric), share(numeric, new)) >= 0.5
         mostly_numbers |= hardly_repeats & (share(numeric | texts.matches(_WITH_UNIT)) >= 0.5)  # unlike doses
@@ -112,7 +112,7 @@ class FeatureReader:
                 n_levels == 1,
                 named_id,
                 share(texts.matches(_DATE)) > 0.9,
-                hardly_repeats & (share(texts.matches(r"\s")) > 0.5),
+                hardly_repeats & (share(texts.matches(r"(?s).*\s.*")) > 0.5),
                 hardly_repeats | like_subjects,
             ],
             [CONSTANT, IDENTIFIER, DATE, FREE_TEXT, IDENTIFIER],
@@ -145,7 +145,7 @@ def _is_numeric_id(name: str, values: np.ndarray) -> bool:
 
 
 def _not_a_number(texts: Texts, codes: np.ndarray, name: str, rows: np.ndarray, n_columns: int) -> InputError:
-    places = np.flatnonzero((codes >= 0) & np.isnan(texts.numbers[codes]))
+    places = np.flatnonzero(texts.numbers(codes[None])[1])
     place = places[texts.matches(_WITH_COMMA)[codes[places]].argmin()]  # a word is a likelier cause than a comma
     mend = (
         "write numbers with a decimal point and no commas"

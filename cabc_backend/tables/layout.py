@@ -47,8 +47,7 @@ def samples_in_rows(features_in_rows: pa.Table, *, names_from: str | None = None
             (numbers,) = read_numbers(table, types, [position])
         else:
             texts = Texts(table.select([position]))
-            numbers = texts.numbers[texts.codes[0]]
-            is_word = (texts.codes[0] >= 0) & np.isnan(numbers)
+            (numbers,), (is_word,) = texts.numbers(texts.codes)
             n_numbers = np.count_nonzero(~np.isnan(numbers))
             if not n_numbers or n_numbers < len(np.unique(texts.codes[0, is_word])):
                 continue

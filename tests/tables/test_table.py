@@ -110,7 +110,7 @@ def test_neither_column_order_nor_block_size_changes_anything(monkeypatch):
     [
         (["1.5", "2.5", "3", "<LOD"] * 10, "'x' holds numbers, but '<LOD' in row 4.*exclude"),
         (["<LOD"] * 36 + ["1.5", "2.5", "3", "4"], "'<LOD' in row 1"),
-        (["1,5", "2,25", "3", "0,1"] * 10, "'1,5' in row 1.*decimal point"),
+        (["1,500", "2,250", "3", "7,125"] * 10, "'1,500' in row 1.*decimal point"),
         (["1", "2", "-inf", "3"] * 10, "infinite values in 'x'"),
         ([1.0, 2.0, np.inf, 3.0] * 10, "infinite values in 'x'"),
     ],
@@ -190,7 +190,7 @@ def test_dates_in_other_spellings_do_not_give_the_class_away(days):
     assert read(table, text_features=True).fates == {"visit_date": "date or time"}
 
 
-@pytest.mark.parametrize("form", ["{} kg", "{}%", "${}"])
+@pytest.mark.parametrize("form", ["{} kg", "{} mg/L"])
 def test_measurements_with_units_are_not_taken_for_ids(form):
     with pytest.raises(InputError, match="'w' holds numbers"):
         read(noise(w=[form.format(50 + row) for row in range(40)]))
