@@ -2,11 +2,11 @@
 
 import numpy as np
 from numba import uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from cabc_backend.engine.compile import inlined, step
+from cabc_backend.engine.compile import by_kind, inlined, step
 from cabc_backend.engine.workspace import Scratch
 
-PLAIN, BALANCED, ALL_ROWS = range(3)
 MOST_CLASSES = 1 << 12
 
 
@@ -46,33 +46,32 @@ def weight_of(entry: int) -> int:
     return entry >> uint64(44)
 
 
+_class_of_row = by_kind(lambda y, row: y[row], lambda y, row: 0)
+
+
 @step
-def draw_bags(y: np.ndarray, rows: np.ndarray, n_trees: int, sampling: int, seed: int, scratch: Scratch) -> None:
-    """Put a bootstrap of `rows`, which are sorted by class, in `scratch.entries` for each tree.
+def draw_bags(
+    y: np.ndarray, rows: np.ndarray, edges: np.ndarray, n_draws: int, n_trees: int, seed: int, scratch: Scratch
+) -> None:
+    """Put a bootstrap of `rows` in `scratch.entries` for each tree, in the order of `rows`.
 
-    A BALANCED bootstrap draws as many rows from each class as the smallest one has.
+    It has `n_draws` from each stratum `rows[edges[i]:edges[i + 1]]` that is not empty. A bit marks each drawn
+    row, so that few draws from many rows are found again quickly.
     """
-    counts, entries, n_rows = scratch.counts, scratch.entries, len(rows)
-    smallest, start = n_rows, 0
-    for place in range(1, n_rows + 1):
-        if place == n_rows or y[rows[place]] != y[rows[start]]:
-            smallest, start = min(smallest, place - start), place
-
+    counts, marks, entries, n_rows = scratch.counts, scratch.marks, scratch.entries, len(rows)
     used = uint64(0)
     for tree in range(n_trees):
-        if sampling == PLAIN:
-            for place in range(n_rows):
-                counts[draw(seed, tree * n_rows + place, n_rows)] += 1
-        elif sampling == BALANCED:
-            start = 0
-            for stop in range(1, n_rows + 1):
-                if stop == n_rows or y[rows[stop]] != y[rows[start]]:
-                    for place in range(start, start + smallest):
-                        counts[uint64(start) + draw(seed, tree * n_rows + place, stop - start)] += 1
-                    start = stop
-        for place in range(n_rows):
-            weight = counts[place] + (sampling == ALL_ROWS)
-            entries[used] = pack(rows[place], y[uint64(rows[place])], weight)
-            used += uint64(weight > 0)
-            counts[place] = 0
+        for stratum in range(len(edges) - 1):
+            start, size = edges[stratum], edges[stratum + 1] - edges[stratum]
+            for counter in range(start, start + min(n_draws, size)):
+                place = uint64(start) + draw(seed, tree * n_rows + counter, size)
+                counts[place] += 1
+                marks[place // uint64(64)] |= uint64(1) << place % uint64(64)
+        for word in range(uint64((n_rows + 63) // 64)):
+            bits, marks[word] = marks[word], 0
+            while bits:
+                place = word * uint64(64) + trailing_zeros(bits)
+                entries[used] = pack(rows[place], _class_of_row(y, rows[place]), counts[place])
+                counts[place] = 0
+                used, bits = used + uint64(1), bits & (bits - uint64(1))
         scratch.bag_stops[tree] = used

@@ -11,7 +11,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -39,6 +39,22 @@ def step(function: Callable[..., Any], **options: Any) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a function into each of its callers."""
     return step(function, forceinline=True)
+
+
+def by_kind(classes: Callable[..., Any], regression: Callable[..., Any]) -> Any:
+    """One inlined function out of two, chosen while compiling: `regression` if the first argument holds floats.
+
+    So both kinds of forest share their source, and neither compiles or tests for the other's steps.
+    """
+
+    def either(*args: Any) -> Any:
+        raise TypeError("Only kernels can call this function.")
+
+    @overload(either, strict=False, jit_options={"forceinline": True, **_OPTIONS})
+    def choose(*args: Any) -> Callable[..., Any]:
+        return regression if isinstance(getattr(args[0], "dtype", args[0]), numba.types.Float) else classes
+
+    return either
 
 
 @intrinsic

@@ -1,9 +1,12 @@
-"""How much each feature matters to grown trees."""
+"""How much each feature matters to grown trees.
+
+A row's score is the vote for its class or, in regression, minus its squared error.
+"""
 
 import numpy as np
 from numba import uint64
 
-from cabc_backend.engine.compile import inlined, kernel, step
+from cabc_backend.engine.compile import by_kind, inlined, kernel, step
 from cabc_backend.engine.predict import Forest, follow, goes_right, leaf_of
 from cabc_backend.engine.slots import Matrix
 
@@ -12,7 +15,7 @@ _MOST_DONORS = 256  # of more test rows, evenly spaced ones lend their values, o
 
 @step
 def add_impurity_falls(forest: Forest, importance: np.ndarray, totals: np.ndarray) -> None:
-    """Add each tree's Gini importances, which sum to one as in scikit-learn. `totals` is room for a number per tree."""
+    """Add each tree's falls in impurity, which sum to one as in scikit-learn. `totals` is room for one per tree."""
     trees = forest.trees
     for tree in range(forest.n_trees):
         totals[tree] = 0
@@ -32,10 +35,10 @@ def add_tree_drops(
     importance: np.ndarray,
     room: np.ndarray,
 ) -> None:
-    """Add the fall in each tree's weighted accuracy on `rows` when a feature is permuted among them.
+    """Add the fall in each tree's weighted score on `rows` when a feature is permuted among them.
 
     This is the exact mean over all permutations. A row whose value is swapped for a random other row's goes
-    left at a split with the share of rows that do, so its expected vote is a sum over a few paths.
+    left at a split with the share of rows that do, so its expected score is a sum over a few paths.
     `room` has shape (n, 4), with n above the number of splits plus the depth of the trees.
     """
     trees, values, donors = forest.trees, matrix.values, rows[:: 1 + len(rows) // _MOST_DONORS]
@@ -49,8 +52,8 @@ def add_tree_drops(
         root = trees.links[tree]
         for place in range(len(rows)):
             row = rows[place]
-            label = matrix.y[row]
-            right = trees.shares[leaf_of(forest, values, root, row), label]
+            truth = matrix.y[row]
+            intact = _leaf_score(truth, trees.shares, leaf_of(forest, values, root, row))
             split = root
             while split >= 0:
                 feature = trees.feature[uint64(split)]
@@ -58,19 +61,19 @@ def add_tree_drops(
                 while trees.feature[uint64(earlier)] != feature:
                     earlier = follow(forest, earlier, goes_right(forest, values, earlier, row))
                 if earlier == split:
-                    permuted = _expected_vote(forest, values, split, row, label, room)
-                    importance[feature] += weights[place] * (right - permuted)
+                    permuted = _expected_score(forest, values, split, row, truth, room)
+                    importance[feature] += weights[place] * (intact - permuted)
                 split = follow(forest, split, goes_right(forest, values, split, row))
 
 
 @inlined
-def _expected_vote(forest: Forest, values: np.ndarray, link: int, row: int, label: int, room: np.ndarray) -> float:
-    """The mean vote for `label` below a split when the split's feature comes from a random row.
+def _expected_score(forest: Forest, values: np.ndarray, link: int, row: int, truth: float, room: np.ndarray) -> float:
+    """The row's mean score below a split when the split's feature comes from a random row.
 
     Each path carries the interval of that feature's quantiles which leads along it.
     """
     feature = forest.trees.feature[uint64(link)]
-    low, high, vote, waiting = 0.0, 1.0, 0.0, 0
+    low, high, score, waiting = 0.0, 1.0, 0.0, 0
     while True:
         while link >= 0:
             if forest.trees.feature[uint64(link)] != feature:
@@ -81,9 +84,9 @@ def _expected_vote(forest: Forest, values: np.ndarray, link: int, row: int, labe
                 room[waiting, 1], room[waiting, 2], room[waiting, 3] = follow(forest, link, True), cut, high
                 high, waiting = cut, waiting + 1
             link = follow(forest, link, cut <= low)
-        vote += (high - low) * forest.trees.shares[uint64(~link), label]
+        score += (high - low) * _leaf_score(truth, forest.trees.shares, uint64(~link))
         if waiting == 0:
-            return vote
+            return score
         waiting -= 1
         link, low, high = int(room[waiting, 1]), room[waiting, 2], room[waiting, 3]
 
@@ -102,7 +105,7 @@ def forest_drop(
     importance: np.ndarray,
     changed: np.ndarray,
 ) -> None:
-    """Set the fall in the whole forest's weighted accuracy on `rows` when each of `features` is shuffled.
+    """Set the fall in the whole forest's weighted score on `rows` when each of `features` is shuffled.
 
     `votes` are the forest's for these rows. In shuffle s, the row at place i takes its value from row
     `donors[s, i]`. The trees that use feature number f are `users[user_starts[f]:user_starts[f + 1]]`.
@@ -130,16 +133,23 @@ def forest_drop(
                         link = follow(forest, link, goes_right(forest, values, link, source))
                     for label in range(n_classes):
                         changed[shuffle, label] += trees.shares[~link, label] - trees.shares[before, label]
-            still_right = 0
+            shuffled = 0.0
             for shuffle in range(n_shuffles):
-                still_right += _winner(changed, shuffle) == matrix.y[row]
-            lost += weights[place] * ((_winner(votes, place) == matrix.y[row]) - still_right / n_shuffles)
+                shuffled += _forest_score(matrix.y[row], changed, shuffle, forest.n_trees)
+            intact = _forest_score(matrix.y[row], votes, place, forest.n_trees)
+            lost += weights[place] * (intact - shuffled / n_shuffles)
         importance[feature] = lost
 
 
-@inlined
-def _winner(votes: np.ndarray, row: int) -> int:
+def _is_winner(truth: int, votes: np.ndarray, row: int, n_trees: int) -> float:
     best = 0
     for label in range(1, votes.shape[1]):
         best = label if votes[row, label] > votes[row, best] else best
-    return best
+    return 1.0 if best == truth else 0.0
+
+
+_forest_score = by_kind(_is_winner, lambda truth, votes, row, n_trees: -((votes[row, 0] / n_trees - truth) ** 2))
+_leaf_score = by_kind(
+    lambda truth, shares, leaf: shares[leaf, truth],
+    lambda truth, shares, leaf: -((np.float64(shares[leaf, 0]) - truth) ** 2),
+)

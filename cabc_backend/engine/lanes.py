@@ -77,10 +77,14 @@ def spread(typing: Any, number: Any) -> Any:
 
 
 @intrinsic
-def to_float(typing: Any, integers: Any) -> Any:
+def to_float(typing: Any, vector: Any) -> Any:
     """The same numbers as float32."""
     floats = Vector(types.float32)
-    return floats(integers), lambda context, builder, signature, args: builder.sitofp(args[0], floats.llvm)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return args[0] if vector == floats else builder.sitofp(args[0], floats.llvm)
+
+    return floats(vector), emit
 
 
 @intrinsic

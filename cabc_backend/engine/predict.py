@@ -42,12 +42,13 @@ def leaf_of(forest: Forest, values: np.ndarray, link: int, row: int) -> int:
 
 @step
 def add_votes(forest: Forest, values: np.ndarray, rows: np.ndarray, votes: np.ndarray, room: np.ndarray) -> None:
-    """Add each tree's class shares for `rows` to `votes`, of shape (n_rows, n_classes).
+    """Add each tree's class shares or predicted value for `rows` to `votes`, of shape (n_rows, n_classes).
 
     Small forests are evaluated at every split, 16 rows at a time, where `room` has the vectors for it.
     """
     needed = len(forest.columns) + forest.n_shares + forest.n_splits + 1
-    if needed <= len(room) and len(forest.columns) <= forest.n_splits <= 600 * forest.n_trees // (votes.shape[1] - 1):
+    n_passes = max(1, votes.shape[1] - 1)
+    if needed <= len(room) and len(forest.columns) <= forest.n_splits <= 600 * forest.n_trees // n_passes:
         _add_votes_in_lanes(forest, values, rows, votes, room)
         return
     for tree in range(forest.n_trees):
@@ -65,14 +66,16 @@ def _add_votes_in_lanes(
     trees, n_columns = forest.trees, len(forest.columns)
     zero = n_columns + forest.n_shares
     result = zero + forest.n_splits
+    has_rest = votes.shape[1] > 1  # the first class gets what the others leave
     for first in range(0, len(rows), LANES):
         width = min(LANES, len(rows) - first)
         for feature in range(n_columns):
             for lane in range(width):
                 room[feature, lane] = values[forest.columns[feature], rows[uint64(first + lane)]]
-        for lane in range(width):
-            votes[first + lane, 0] += forest.n_trees
-        for label in range(1, votes.shape[1]):
+        if has_rest:
+            for lane in range(width):
+                votes[first + lane, 0] += forest.n_trees
+        for label in range(1 if has_rest else 0, votes.shape[1]):
             for leaf in range(forest.n_shares):
                 store(room, zero + ~leaf, spread(trees.shares[leaf, label]))
             for split in range(forest.n_splits - 1, -1, -1):
@@ -88,4 +91,5 @@ def _add_votes_in_lanes(
             store(room, result, total)
             for lane in range(width):
                 votes[first + lane, label] += room[result, lane]
-                votes[first + lane, 0] -= room[result, lane]
+                if has_rest:
+                    votes[first + lane, 0] -= room[result, lane]

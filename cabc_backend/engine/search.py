@@ -1,14 +1,15 @@
 """Finding the best cuts of many nodes at once.
 
 Each (node, feature) pair takes one vector lane. Its rows are tallied by slot and class, which needs no
-sorting, and then one pass over the slots weighs every cut of 16 pairs without a branch.
+sorting, and then one pass over the slots weighs every cut of 16 pairs without a branch. Regression tallies two
+numbers per slot, the weight and the weighted target, and weighs them as it would two classes.
 """
 
 import numpy as np
 from numba import float32, int32, uint64
 
 from cabc_backend.engine.bootstrap import class_of, draw, row_of, weight_of
-from cabc_backend.engine.compile import inlined, keep_rolled, step
+from cabc_backend.engine.compile import by_kind, inlined, keep_rolled, step
 from cabc_backend.engine.lanes import LANES, load, spread, store, to_float, where
 from cabc_backend.engine.slots import Matrix
 from cabc_backend.engine.workspace import Scratch
@@ -27,7 +28,7 @@ def search(matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: in
         scratch.entries,
         scratch.cells,
     )
-    slots, stride = matrix.slots, uint64(len(cells) // matrix.n_classes)
+    slots, y, stride = matrix.slots, matrix.y, uint64(len(cells) // max(2, matrix.n_classes))
     block, lane, n_slots, oldest = uint64(0), uint64(0), uint64(0), uint64(first)  # the block's first node
     for waiting in range(uint64(first), uint64(last)):
         start, stop, forced = (
@@ -35,7 +36,7 @@ def search(matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: in
             uint64(queue[waiting, STOP]),
             queue[waiting, FORCED],
         )
-        done = uint64(0)
+        done, origin = uint64(0), y[row_of(entries[start])]
         while done < uint64(tries):
             # Three features share one pass over the rows where they can.
             width = uint64(3 if done + uint64(3) <= uint64(tries) and lane + uint64(3) <= uint64(LANES) else 1)
@@ -53,29 +54,51 @@ def search(matrix: Matrix, columns: np.ndarray, first: int, last: int, tries: in
                 for place in range(start, stop):
                     keep_rolled()
                     entry = entries[place]
-                    row, cell, weight = (
-                        row_of(entry),
-                        class_of(entry) * stride + lane,
-                        weight_of(entry),
-                    )
-                    cells[slots[a, row] * uint64(LANES) + cell] += int32(weight)
-                    cells[slots[b, row] * uint64(LANES) + cell + uint64(1)] += int32(weight)
-                    cells[slots[c, row] * uint64(LANES) + cell + uint64(2)] += int32(weight)
+                    row = row_of(entry)
+                    target = y[row] - origin
+                    _tally(cells, slots[a, row] * uint64(LANES) + lane, stride, entry, target)
+                    _tally(cells, slots[b, row] * uint64(LANES) + lane + uint64(1), stride, entry, target)
+                    _tally(cells, slots[c, row] * uint64(LANES) + lane + uint64(2), stride, entry, target)
             else:
                 for place in range(start, stop):
                     keep_rolled()
                     entry = entries[place]
-                    cell = class_of(entry) * stride + lane
-                    cells[slots[a, row_of(entry)] * uint64(LANES) + cell] += int32(weight_of(entry))
+                    row = row_of(entry)
+                    _tally(cells, slots[a, row] * uint64(LANES) + lane, stride, entry, y[row] - origin)
             done, lane = done + width, lane + width
             if lane == uint64(LANES) or (done == uint64(tries) and waiting + uint64(1) == uint64(last)):
-                if matrix.n_classes == 2:
-                    _weigh_two_classes(scratch, n_slots, block)
-                else:
-                    present = scratch.classes[1, : _list_classes(scratch, oldest, waiting + uint64(1))]
-                    _weigh_many_classes(scratch, n_slots, matrix.n_classes, present, block)
+                _weigh(cells, scratch, n_slots, block, oldest, waiting + uint64(1))
                 block, lane, n_slots = block + uint64(1), uint64(0), uint64(0)
                 oldest = waiting + uint64(done == uint64(tries))
+
+
+def _tally_class(cells: np.ndarray, cell: int, stride: int, entry: int, target: float) -> None:
+    cells[class_of(entry) * stride + cell] += int32(weight_of(entry))
+
+
+def _tally_target(cells: np.ndarray, cell: int, stride: int, entry: int, target: float) -> None:
+    """`target` is measured from that of one of the node's rows, which keeps the sums small and so precise."""
+    weight = float32(weight_of(entry))
+    cells[cell] += weight
+    cells[stride + cell] += weight * target
+
+
+def _weigh_classes(cells: np.ndarray, scratch: Scratch, n_slots: int, block: int, first: int, last: int) -> None:
+    n_classes = scratch.classes.shape[1]
+    if n_classes == 2:
+        _weigh_two_tallies(scratch, n_slots, block)
+    else:
+        present = scratch.classes[1, : _list_classes(scratch, first, last)]
+        _weigh_many_classes(scratch, n_slots, n_classes, present, block)
+
+
+def _weigh_targets(cells: np.ndarray, scratch: Scratch, n_slots: int, block: int, first: int, last: int) -> None:
+    _weigh_two_tallies(scratch, n_slots, block)
+
+
+_tally = by_kind(_tally_class, _tally_target)
+_weigh = by_kind(_weigh_classes, _weigh_targets)
+_weight_in = by_kind(lambda table, a, b: a + b, lambda table, a, b: a)
 
 
 @inlined
@@ -93,27 +116,29 @@ def _list_classes(scratch: Scratch, first: int, last: int) -> int:
 
 # With class weights T_k in a node and L_k left of a cut, and T, L and R their totals, the weighted Gini
 # impurity falls by sum_k (L_k T - T_k L)^2 / (L R T). A cut with an empty side gives 0 / 0 and so never wins.
-# A lane with no cut at all keeps a negative score.
+# A lane with no cut at all keeps a negative score. With sums of the target in place of one class's weights, that
+# class's term is the fall in squared error.
 
 
 @inlined
-def _weigh_two_classes(scratch: Scratch, n_slots: int, block: int) -> None:
-    table, zero, one = scratch.table, spread(int32(0)), spread(int32(1))
+def _weigh_two_tallies(scratch: Scratch, n_slots: int, block: int) -> None:
+    table, zero, one = scratch.table, spread(scratch.table.dtype.type(0)), spread(int32(1))
     count_a = count_b = zero
     second = len(table) // 2
     for slot in range(n_slots):
         count_a, count_b = count_a + load(table, slot), count_b + load(table, second + slot)
     total_a, total_b = to_float(count_a), to_float(count_b)
-    total = total_a + total_b
+    total = _weight_in(table, total_a, total_b)
 
     best = spread(float32(-1))
-    count_a = count_b = cut = best_cut = zero
+    count_a = count_b = zero
+    cut = best_cut = spread(int32(0))
     for slot in range(n_slots):
         count_a, count_b = count_a + load(table, slot), count_b + load(table, second + slot)
         store(table, slot, zero)
         store(table, second + slot, zero)
         left_a, left_b = to_float(count_a), to_float(count_b)
-        left, excess = left_a + left_b, left_a * total_b - left_b * total_a
+        left, excess = _weight_in(table, left_a, left_b), left_a * total_b - left_b * total_a
         score = excess * excess / (left * (total - left))
         best_cut = where(score > best, cut, best_cut)
         best = where(score > best, score, best)

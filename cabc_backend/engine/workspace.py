@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cabc_backend.engine.lanes import LANES
+from cabc_backend.engine.slots import Matrix
 
 TASKS = 48 * LANES  # (node, feature) pairs that are searched between two rounds of splitting
 LANE_FEATURES = 1024  # forests on up to this many features can be evaluated on 16 rows at a time
@@ -19,11 +20,13 @@ class Trees(NamedTuple):
         Where each node leads: to split s >= 0, or to the leaf `shares[~link]`. The roots come first; the
         children of split s are `links[n_trees + 2 * s]`, for values up to the threshold, and the next.
     feature, threshold, gain
-        Per split: its feature as a place in the forest's columns, and the fall in weighted Gini impurity.
+        Per split: its feature as a place in the forest's columns, and the fall in weighted Gini impurity
+        or twice that in squared error.
     tree : uint32
         Per split, the tree that it belongs to.
     shares : float32 of shape (n, n_classes)
-        Class shares of leaves. The first n_classes rows serve all pure leaves.
+        Class shares of leaves. The first n_classes rows serve all pure leaves. In regression there is one
+        column, the leaf's mean of `Matrix.y`.
     """
 
     links: np.ndarray
@@ -50,10 +53,12 @@ class Scratch(NamedTuple):
         The features in shuffled order.
     table, cells : int32 of shape (n_classes * n_slots, LANES), and the same memory in one dimension
         Weight per class and slot, for one (node, feature) pair in each lane. All zero between searches.
+        In regression it is float32, and holds the weights and then the weighted sums of the target.
     lefts, squares : float32 of shape (n_slots, LANES)
     scores, cuts, drawn : of shape (n, LANES)
         Per (node, feature) pair: the best gain, the last slot left of that cut, and the feature.
-    counts : int32 of shape (n_rows,)
+    counts, marks : int32 per training row, and a bit for each in uint64
+        How often a row was drawn, and whether it was. All zero between bootstraps.
     classes : int32 of shape (2, n_classes)
     """
 
@@ -69,6 +74,7 @@ class Scratch(NamedTuple):
     cuts: np.ndarray
     drawn: np.ndarray
     counts: np.ndarray
+    marks: np.ndarray
     classes: np.ndarray
 
 
@@ -79,10 +85,12 @@ def vectors(count: int, dtype: type) -> np.ndarray:
     return spare[start : start + count * LANES].reshape(count, LANES)
 
 
-def allocate(n_trees: int, n_rows: int, n_columns: int, n_slots: int, n_classes: int) -> tuple[Trees, Scratch]:
-    """Room for `n_trees` trees on at most this many training rows, columns and slots."""
-    most_splits = n_trees * n_rows  # a tree has fewer splits than rows
-    shares = np.empty((n_classes + most_splits // 2, n_classes), np.float32)  # a mixed leaf takes two rows
+def allocate(matrix: Matrix, n_trees: int, n_rows: int, bag_size: int, n_columns: int) -> tuple[Trees, Scratch]:
+    """Room for `n_trees` trees on at most this many training rows, rows in a bootstrap, and columns."""
+    n_classes, n_slots = matrix.n_classes, int(matrix.n_slots.max())
+    most_splits = n_trees * bag_size  # a tree has fewer splits than rows
+    most_leaves = most_splits if matrix.is_regression else most_splits // 2  # a mixed leaf takes two rows
+    shares = np.empty((n_classes + most_leaves, n_classes), np.float32)
     shares[:n_classes] = np.eye(n_classes)
     trees = Trees(
         links=np.empty(2 * most_splits, np.int32),
@@ -92,7 +100,7 @@ def allocate(n_trees: int, n_rows: int, n_columns: int, n_slots: int, n_classes:
         tree=np.empty(most_splits, np.uint32),
         shares=shares,
     )
-    table = vectors(n_slots * n_classes, np.int32)
+    table = vectors((n_slots | 1) * max(2, n_classes), matrix.y.dtype.type)  # odd heights spread over the cache
     table[:] = 0
     task_rows = max(TASKS, n_columns) // LANES + 1
     scratch = Scratch(
@@ -108,6 +116,7 @@ def allocate(n_trees: int, n_rows: int, n_columns: int, n_slots: int, n_classes:
         cuts=vectors(task_rows, np.int32),
         drawn=vectors(task_rows, np.uint32),
         counts=np.zeros(n_rows, np.int32),
+        marks=np.zeros(n_rows // 64 + 1, np.uint64),
         classes=np.zeros((2, n_classes), np.int32),
     )
     return trees, scratch
