@@ -14,6 +14,7 @@ _HOMES = {
     "RecursiveCABCSelector": "estimators",
     "abc_analysis": "abc.sets",
     "score_clusters": "estimators",
+    "select_features": "api",
 }
 __all__ = list(_HOMES)
 

@@ -171,6 +171,7 @@ def _result(
     for feature in np.unique(stand_ins.feature):
         described[2, feature] = "; ".join(names.take(stand_ins.substitute[stand_ins.feature == feature]).to_pylist())
     candidates = {
+        "description": pa.nulls(len(names)),
         "feature": names,
         "selection_frequency": selection_frequency(own.resampled, len(names)),
         **dict(zip(("higher_in", "effect_size", "substitutes"), described, strict=True)),

@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from cabc_backend import __version__
-from cabc_backend.cli.job import ANALYSES, FILES, Job, file_settings_of
 from cabc_backend.cli.options import Command, Option, options_of
 from cabc_backend.cli.register import register
 from cabc_backend.cli.terminal import printable
+from cabc_backend.jobs.job import ANALYSES, FILES, Job, file_settings_of
 from cabc_backend.runtime.errors import InputError
 
 _PATH = click.Path(path_type=Path, readable=False)  # the readers say what is wrong with a path
@@ -71,32 +71,31 @@ _FEATURE_SETS = Option(
 def _analyse(analysis: str, tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> None:
     from cabc_backend.cli.runs import run_job
 
-    settings, files = (
-        kind(**{name: given[name] for name in kind.specs()})
-        for kind in (ANALYSES[analysis].settings, file_settings_of(analysis))
-    )
-    job = Job(analysis, settings, files, tables, given.get("samples"), given.get("feature_sets"))  # type: ignore[arg-type]
+    job = Job.of(analysis, given, tables, given.get("samples"), given.get("feature_sets"))
     run_job(job, out, overwrite, given.get("scheduler"))
 
 
 def _analysis_command(name: str) -> Command:
-    is_selection = name != "abc"
-    formats = f"CSV, TSV, Excel, {'GCT, a GEO series matrix, ' * is_selection}Parquet or Arrow"
+    analysis = ANALYSES[name]
+    if name == "abc":
+        formats, first, inputs, run = "CSV, TSV, Excel, Parquet or Arrow", "value", [], []
+    else:
+        formats, first = "CSV, TSV, Excel, GCT, a GEO series matrix or data set, Parquet or Arrow", "target"
+        inputs, run = [_SAMPLES, _FEATURE_SETS] if analysis.takes_feature_sets else [_SAMPLES], [_SCHEDULER]
     return Command(
         name,
         callback=partial(_analyse, name),
-        short_help=ANALYSES[name].help,
-        help=f"{ANALYSES[name].help}\n\nTABLE is {formats}, gzipped or not. "
+        short_help=analysis.help,
+        help=f"{analysis.help}\n\nTABLE is {formats}, gzipped or not. "
         "Several tables get a folder each, and a summary across them.",
         params=[
             click.Argument(["tables"], type=_PATH, nargs=-1, required=True, metavar="TABLE..."),
-            *options_of(ANALYSES[name].settings, first="target" if is_selection else "value"),
-            *[_SAMPLES] * is_selection,
-            *[_FEATURE_SETS] * (name in ("rce-ife", "score-clusters")),
+            *options_of(analysis.settings, first=first),
+            *inputs,
             *options_of(file_settings_of(name), first="format"),
             _OUT,
             _OVERWRITE,
-            *[_SCHEDULER] * is_selection,
+            *run,
         ],
     )
 
@@ -135,8 +134,8 @@ def repeat(
     record: Path, out: Path, overwrite: bool, inputs: Path | None, accept_changes: bool, scheduler: str | None
 ) -> None:
     """Repeat a run from its run.json, or from the folder that holds it, with the same inputs and settings."""
-    from cabc_backend.cli.record import recorded_job
     from cabc_backend.cli.runs import run_job
+    from cabc_backend.jobs.record import recorded_job
 
     job, warnings = recorded_job(record, inputs, accept_changes)
     run_job(job, out, overwrite, scheduler, warnings)

@@ -6,11 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 from sklearn.datasets import load_breast_cancer
 
-from cabc_backend.cli.job import Job, StudyFileSettings
 from cabc_backend.cli.runs import run_job
 from cabc_backend.cli.terminal import say
 from cabc_backend.files.output import OutputFolder
 from cabc_backend.files.writers import write_csv
+from cabc_backend.jobs.job import Job, StudyFileSettings
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import RCEIFESettings
 

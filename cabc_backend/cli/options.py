@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from cabc_backend.jobs.job import conditions, flag
 from cabc_backend.settings.declare import Settings, Spec
 
 _COMMON = "Common options"
@@ -33,11 +34,6 @@ class Command(click.Command):
                 formatter.write_dl(records)
 
 
-def flag(name: str) -> str:
-    """A setting's name on the command line."""
-    return f"--{name.replace('_', '-')}"
-
-
 def options_of(settings: type[Settings], first: str) -> list[Option]:
     """An option per setting, beginning with the section of the setting `first`."""
     specs = settings.specs()
@@ -45,28 +41,10 @@ def options_of(settings: type[Settings], first: str) -> list[Option]:
     return [_option(name, specs[name]) for name in names]
 
 
-def without_effect(settings: Settings) -> list[str]:
-    """A warning for each setting that was changed although another one switches it off."""
-    return [
-        f"{flag(name)} has no effect unless {_conditions(spec)}."
-        for name, spec in settings.specs().items()
-        if getattr(settings, name) != spec.default and not settings.applies(name)
-    ]
-
-
-def _conditions(spec: Spec) -> str:
-    return " and ".join(_condition(other, values) for other, values in spec.when.items())
-
-
-def _condition(other: str, values: tuple[Any, ...]) -> str:
-    words = [{True: "on", False: "off", None: "unset"}.get(value, value) for value in values if value != "auto"]
-    return f"{flag(other)} is {' or '.join(words)}"
-
-
 def _option(name: str, spec: Spec) -> Option:
     text = " ".join([spec.help, *(f"{value}: {help}" for value, (_, help) in spec.choices.items())])
     if spec.when:
-        text += f" Only if {_conditions(spec)}."
+        text += f" Only if {conditions(spec)}."
     details: dict[str, Any] = {
         "help": text,
         "default": spec.default,

@@ -10,117 +10,75 @@ from typing import Any
 import click
 import pyarrow as pa
 
-from cabc_backend.cli.analyse import analyse
-from cabc_backend.cli.job import Job
-from cabc_backend.cli.options import without_effect
-from cabc_backend.cli.record import write_record
 from cabc_backend.cli.terminal import ProgressBar, say, say_outcome
 from cabc_backend.files.content import fingerprint
 from cabc_backend.files.output import RECORD, OutputFolder, files_in
-from cabc_backend.files.writers import check_workbook, table_files, write_tables
-from cabc_backend.results import schemas
+from cabc_backend.files.writers import table_files, write_tables
+from cabc_backend.jobs.analyse import Run, analyse
+from cabc_backend.jobs.job import Job
+from cabc_backend.jobs.record import write_record
+from cabc_backend.jobs.save import REPORT, planned_files, write_run
 from cabc_backend.results.result import Result
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.names import distinct, listed
 
-_REPORT, _FIGURES, _SUMMARY = "report.html", "figures", "summary"
-_STEMS = {
-    "abc": ["items", "limits"],
-    "select": ["selected", *schemas.CABC],
-    "rce-ife": ["selected", *schemas.RCE_IFE],
-    "score-clusters": ["selected", *schemas.CLUSTER_SCORER],
-}
+_SUMMARY = "summary"
 
 
 def run_job(job: Job, out: Path, overwrite: bool, scheduler: str | None, warnings: Sequence[str] = ()) -> None:
     """Analyse each table and write its results. With several, one that fails does not stop the others."""
-    planned = [*table_files(_STEMS[job.analysis], job.files.format), _REPORT, RECORD]
-    folders = _folder_names(job.tables)
     if len(job.tables) > 1:
-        planned = [f"{folder}/{name}" for folder in folders for name in planned]
-        planned += [*table_files([_SUMMARY], job.files.format), RECORD]
-    output = OutputFolder(out, planned, job.inputs, overwrite)
-    run = _Run(job, scheduler, [*warnings, *without_effect(job.settings)])
-    if len(job.tables) > 1:
-        _run_several(run, dict(zip(folders, job.tables, strict=True)), output)
+        _run_several(job, out, overwrite, scheduler, warnings)
         return
-    result = run.analyse(job.tables[0])
+    output = OutputFolder(out, planned_files(job), job.inputs, overwrite)
+    run, said = _analyse(job, scheduler, warnings)
     with output.publishing() as folder:
-        result = run.write(job.tables[0], result, folder)
-    run.say(result)
-    say(f"Results are in {out}; open {out / _REPORT}")
+        result = write_run(run, folder)
+    _say_outcome(result, said)
+    say(f"Results are in {out}; open {out / REPORT}")
 
 
-class _Run:
-    """A job under way, with the fingerprints of the files that it has read."""
-
-    def __init__(self, job: Job, scheduler: str | None, warnings: list[str]) -> None:
-        self.job, self.scheduler, self.warnings = job, scheduler, warnings
-        self._warned: list[str] = []
-        self.fingerprints = {path: fingerprint(path) for path in (job.samples, job.feature_sets) if path}
-
-    def analyse(self, path: Path) -> Result:
-        self.fingerprints[path] = fingerprint(path)
-        with closing(ProgressBar()) as bar:
-            bar.warn(self.warnings)
-            result = analyse(self.job, path, bar, self.scheduler)
-        self._warned = bar.warned
-        return replace(result, warnings=[*result.warnings, *bar.warned])
-
-    def say(self, result: Result) -> None:
-        say_outcome(result.summary, [warning for warning in result.warnings if warning not in self._warned])
-
-    def write(self, path: Path, result: Result, folder: Path) -> Result:
-        """Fill a folder, and return the result with any warning that this added."""
-        from cabc_backend.report import render
-
-        file_format = self.job.files.format
-        if file_format == "xlsx":
-            try:
-                check_workbook(result.tables)
-            except InputError as error:  # the work is done, and must not be lost
-                file_format = "csv"
-                note = f"{str(error).rpartition(';')[0]}, so the tables were written as CSV."
-                result = replace(result, warnings=[*result.warnings, note])
-        folder.mkdir(exist_ok=True)
-        write_tables(result.tables, folder, file_format)
-        report = render(result)
-        (folder / _REPORT).write_text(report.html, encoding="utf-8")
-        for stem, svg in report.figures.items():
-            (folder / _FIGURES).mkdir(exist_ok=True)
-            (folder / _FIGURES / f"{stem}.svg").write_text(svg, encoding="utf-8")
-        job = replace(self.job, settings=result.settings, tables=(path,))
-        write_record(folder, job, self.fingerprints, result.summary, result.warnings, files_in(folder))
-        return result
+def _analyse(job: Job, scheduler: str | None, warnings: Sequence[str]) -> tuple[Run, list[str]]:
+    """The run, and the warnings that were printed on the way."""
+    with closing(ProgressBar()) as bar:
+        bar.warn(list(warnings))
+        return analyse(job, bar, scheduler), bar.warned
 
 
-def _run_several(run: _Run, tables: dict[str, Path], output: OutputFolder) -> None:
+def _say_outcome(result: Result, said: list[str]) -> None:
+    say_outcome(result.summary, [warning for warning in result.warnings if warning not in said])
+
+
+def _run_several(job: Job, out: Path, overwrite: bool, scheduler: str | None, warnings: Sequence[str]) -> None:
     """Publish each table's folder as soon as it is ready, with the summary as it then stands."""
+    names = _folder_names(job.tables)
+    (summary,) = table_files([_SUMMARY], job.files.format)
+    planned = [f"{name}/{file}" for name in names for file in planned_files(job)]
+    output = OutputFolder(out, [*planned, summary, RECORD], job.inputs, overwrite)
+    fingerprints = {path: fingerprint(path) for path in (job.samples, job.feature_sets) if path}
     rows: list[dict[str, Any]] = []
     failures: dict[str, str] = {}
-    for name, path in tables.items():
-        say(f"\n== {path} ({len(rows) + 1} of {len(tables)})")
-        result = None
+    for name, path in zip(names, job.tables, strict=True):
+        say(f"\n== {path} ({len(rows) + 1} of {len(names)})")
+        run = None
         try:
-            result = run.analyse(path)
+            fingerprints[path] = fingerprint(path)
+            run, said = _analyse(replace(job, tables=(path,)), scheduler, warnings)
         except InputError as error:
             failures[name] = click.format_filename(str(error))
             say(f"Error: {error}", err=True)
-        rows.append(_summary_row(name, result, failures.get(name)))
+        rows.append(_summary_row(name, None if run is None else run.result, failures.get(name)))
         if len(failures) == len(rows):  # nothing to publish yet, and so no reason to remove earlier results
             continue
         with output.publishing() as folder:
-            if result is not None:
-                result = run.write(path, result, folder / name)
-            write_tables({_SUMMARY: _summary_table(rows)}, folder, run.job.files.format)
-            warnings = [f"{failed}: {reason}" for failed, reason in failures.items()]
-            files = output.written | files_in(folder)
-            write_record(folder, run.job, run.fingerprints, {"tables": rows}, warnings, files)
+            result = None if run is None else write_run(run, folder / name)
+            notes = [f"{failed}: {reason}" for failed, reason in failures.items()]
+            notes += write_tables({_SUMMARY: _summary_table(rows)}, folder, job.files.format)
+            write_record(folder, job, fingerprints, {"tables": rows}, notes, output.written | files_in(folder))
         if result is not None:
-            run.say(result)
+            _say_outcome(result, said)
     if len(failures) < len(rows):
-        (summary,) = table_files([_SUMMARY], run.job.files.format)
-        say(f"\nResults are in {output.path}, with a summary in {summary}")
+        say(f"\nResults are in {out}, with a summary in {summary}")
     if failures:
         raise InputError(f"There is no result for {listed(list(failures))}; the reasons are above.")
 

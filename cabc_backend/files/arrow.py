@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -34,7 +35,7 @@ def read_parquet(path: Path, request: Request) -> Loaded:
     table = pa.Table.from_arrays(columns, names=distinct(names))
     del columns
     pa.default_memory_pool().release_unused()
-    return _index_first(table, index, request)
+    return index_first(table, index, request)
 
 
 def _read_runs(
@@ -42,12 +43,17 @@ def _read_runs(
 ) -> tuple[list[str], list[Any], list[tuple[pa.ChunkedArray, int]]]:
     """The column names, the pandas index, and the columns: each array holds the given number of them, end to end."""
     reader = pq.ParquetReader()
-    reader.open(source, thrift_string_size_limit=_NO_LIMIT, thrift_container_size_limit=_NO_LIMIT)
+    reader.open(
+        source,
+        thrift_string_size_limit=_NO_LIMIT,
+        thrift_container_size_limit=_NO_LIMIT,
+        page_checksum_verification=True,
+    )
     n_rows, n_leaves = reader.metadata.num_rows, reader.metadata.num_columns
     request.check(n_rows, n_leaves)
     check_memory(8 * n_rows * n_leaves, "Reading this file")
     schema = reader.schema_arrow
-    names, index = schema.names, _pandas_index(schema)
+    names, index = schema.names, pandas_index(schema)
     del schema
     # A nested column has several leaves, which cannot be read apart.
     step = _COLUMNS_AT_ONCE if len(names) == n_leaves and n_rows <= _SHORT else max(n_leaves, 1)
@@ -78,18 +84,18 @@ def read_arrow(path: Path, request: Request) -> Loaded:
         table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(source).read_all()
         request.check(table.num_rows, table.num_columns)
         table.validate(full=True)
-        index = _pandas_index(table.schema)
-    return _index_first(table.rename_columns(distinct(table.schema.names)), index, request)
+        index = pandas_index(table.schema)
+    return index_first(table.rename_columns(distinct(table.schema.names)), index, request)
 
 
-def _pandas_index(schema: pa.Schema) -> list[Any]:
+def pandas_index(schema: pa.Schema) -> list[Any]:
     """The levels of the index that pandas recorded. The rest of its record, an entry per column, is not parsed."""
     record = (schema.metadata or {}).get(b"pandas", b"").decode()
     found = re.search(r'"index_columns"\s*:\s*(?=\[)', record)
     return json.JSONDecoder().raw_decode(record, found.end())[0] if found else []
 
 
-def _index_first(table: pa.Table, levels: list[Any], request: Request) -> Loaded:
+def index_first(table: pa.Table, levels: list[Any], request: Request) -> Loaded:
     """The table with its pandas index in front, where ids are looked for, unless that only counts the rows.
 
     pandas stores an index as the last columns, or as a range if it goes up in equal steps.
@@ -111,6 +117,7 @@ def _index_first(table: pa.Table, levels: list[Any], request: Request) -> Loaded
 
 @contextmanager
 def _opened(path: Path, kind: str) -> Iterator[pa.NativeFile]:
+    pa.array(pd.array([], "period[D]"))  # makes pandas register its types, without which a period reads as a number
     with pa.BufferReader(read_bytes(path)) if is_gzipped(path) else pa.OSFile(str(path)) as source:
         try:
             yield source

@@ -7,12 +7,15 @@ import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 
 import charset_normalizer
 
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.limits import check_memory
+from cabc_backend.runtime.limits import MOST_COLUMNS, MOST_ITEMS, check_memory
+
+SEPARATORS = "\t;|,"  # by precedence: the later ones are the likelier to stand inside values
 
 _BYTES_PER_CHARACTER = 8  # while a text, its cells and their numbers are all in memory
 
@@ -36,16 +39,41 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_bytes(path: Path, at_most: int | None = None) -> bytes:
     """The file's content or its beginning, unpacked if it is gzipped."""
-    with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
-        if at_most:
-            return file.read(at_most)
-        parts: list[bytes] = []
-        size = 0
+    if at_most is None:
+        return b"".join(_parts(path))
+    with _opened(path) as file:
+        return file.read(at_most)
+
+
+def _opened(path: Path) -> BufferedIOBase:
+    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+
+
+def _parts(path: Path) -> Iterator[bytes]:
+    size = 0
+    with _opened(path) as file:
         while part := file.read(2**24):
-            parts.append(part)
             size += len(part)
             check_memory(_BYTES_PER_CHARACTER * max(size, path.stat().st_size), "Reading this file")
-    return b"".join(parts)
+            yield part
+
+
+def _text_parts(path: Path, most_lines: int) -> Iterator[bytes]:
+    """The parts of a text, as long as it could hold a table within the limits."""
+    n_lines = n_separators = 0
+    for part in _parts(path):
+        n_lines += part.count(b"\n") or part.count(b"\r")
+        n_separators += max(map(part.count, SEPARATORS.encode()))
+        if n_lines > most_lines:
+            raise InputError(
+                f"the file has more than {most_lines:,} lines, which is past the limit for a table; "
+                "use a part of its rows."
+            )
+        if n_separators > 2 * MOST_COLUMNS * (n_lines + 1):  # a number may have a comma of its own
+            raise InputError(
+                f"the file's lines have more cells than the limit of {MOST_COLUMNS:,} columns; use fewer columns."
+            )
+        yield part
 
 
 def is_gzipped(path: Path) -> bool:
@@ -54,11 +82,11 @@ def is_gzipped(path: Path) -> bool:
         return file.read(2) == b"\x1f\x8b"
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_lines: int = MOST_ITEMS) -> str:
     """The file's text, with composed accents and Unix line ends."""
     # The library's measure of untidiness suits prose, so it neither rejects a table nor overrules UTF-8.
     readings = charset_normalizer.from_bytes(
-        read_bytes(path),
+        b"".join(_text_parts(path, most_lines)),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=math.inf,
         preemptive_behaviour=False,

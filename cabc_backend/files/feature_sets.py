@@ -1,5 +1,6 @@
 """Groups of features from prior knowledge: a GMT file, or a table of (group, feature) pairs."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,20 +8,30 @@ import pyarrow as pa
 from cabc_backend.files.cells import table_of_grid
 from cabc_backend.files.content import reading
 from cabc_backend.files.grid import grid_of_text
-from cabc_backend.files.model import Loaded, Request
-from cabc_backend.files.tables import table_or_text
+from cabc_backend.files.model import Loaded, Request, Source
+from cabc_backend.files.tables import read_table, table_or_text
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import MOST_ITEMS
 from cabc_backend.tables.feature_sets import group_pairs
 from cabc_backend.tables.names import is_id_name
 
 
-def read_feature_sets(path: Path, names: list[str]) -> pa.Table:
-    """The pairs, as the text columns "group" and "feature". `names` are the columns of the data."""
-    request = Request(all_text=True, check_shape=lambda n_rows, n_columns: None)
-    with reading(path):
-        content = table_or_text(path, request)
+def read_feature_sets(source: Source, names: list[str]) -> pa.Table:
+    """The pairs, as the text columns "group" and "feature". `names` are the columns of the data.
+
+    The source may also map each group to its members.
+    """
+    request = Request(all_text=True, check_shape=lambda n_rows, n_columns: None, most_lines=MOST_ITEMS)
+    if isinstance(source, Mapping):
+        listed = {group: [members] if isinstance(members, str) else members for group, members in source.items()}
+        pairs = [(str(group), str(member)) for group, members in listed.items() for member in members]
+        return _pairs([group for group, _ in pairs], [member for _, member in pairs])
+    if not isinstance(source, Path):
+        return group_pairs(read_table(source, request).table, names)
+    with reading(source):
+        content = table_or_text(source, request)
         if not isinstance(content, Loaded):
-            if ".gmt" in path.name.lower():
+            if ".gmt" in source.name.lower():
                 return _gmt(content)
             content = table_of_grid(grid_of_text(content), request)
         return group_pairs(_with_first_pair(content.table, names), names)
@@ -42,6 +53,10 @@ def _gmt(text: str) -> pa.Table:
         members: list[str | None] = [*filter(None, rest[1:])] or [None]
         groups += [name] * len(members)
         features += members
+    return _pairs(groups, features)
+
+
+def _pairs(groups: Sequence[str], features: Sequence[str | None]) -> pa.Table:
     return pa.table({"group": pa.array(groups, pa.string()), "feature": pa.array(features, pa.string())})
 
 

@@ -15,13 +15,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cabc_backend.files.content import SEPARATORS
 from cabc_backend.files.formulas import unguard
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.limits import check_memory
 from cabc_backend.tables.cells import matches
 
 BLOCK = 2**20  # cells that are worked on at a time
 
-_SEPARATORS = "\t;|,"  # by precedence: the later ones are the likelier to stand inside values
+_BYTES_PER_CELL = 20  # beside its text
 _QUOTED = re.compile(r'"(?<![^\t;|, \n]")[^"]*(?:""[^"]*)*"')
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -97,31 +99,42 @@ def grid_of_rows(rows: Iterable[list[str]], separator: str | None) -> Grid:
     return _grid(blocks, np.array(widths, np.int32), separator)
 
 
-def grid_of_text(text: str, separator: str | None = None) -> Grid:
-    """Cut a text into cells, finding the separator unless it is given."""
+def grid_of_text(text: str) -> Grid:
+    """Cut a text into cells, at the separator that it declares or shows."""
     if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text):  # Excel's convention
         separator, text = declared[1], text[declared.end() :]
-    separator = separator or _find_separator(text)
-    grid = None if separator == " " else _split(text, separator)
+    else:
+        separator = _find_separator(text)
+    grid = None if separator == " " else _split(text, separator, quoting=True)
     return grid_of_rows(_quoted_rows(text, separator), separator) if grid is None else grid
 
 
-def _split(text: str, separator: str) -> Grid | None:
-    """Cut at every separator and line end. None if that cuts a quoted cell, or one holds a quotation mark."""
+def grid_of_tabs(text: str) -> Grid:
+    """Cut at every tab, for formats that have no quoting. Quotation marks around a whole cell are a spreadsheet's."""
+    grid = _split(text, "\t", quoting=False)
+    assert grid is not None
+    return grid
+
+
+def _split(text: str, separator: str, quoting: bool) -> Grid | None:
+    """Cut at every separator and line end. With `quoting`, None if that cuts a quoted cell."""
+    check_memory(_BYTES_PER_CELL * text.count(separator), "Reading this file")
     blocks, widths = [], []
     start = 0
     while start < len(text):
         end = text.find("\n", start + BLOCK)
         end = len(text) if end < 0 else end
         lines = pc.split_pattern(pa.array([text[start:end]], pa.large_string()), "\n").flatten()
+        # Spreadsheets may write a million rows of nothing but separators.
+        lines = pc.if_else(matches(lines, f"[{re.escape(separator)}]*"), pa.scalar("", lines.type), lines)
         rows = pc.split_pattern(lines, separator)
         cells = pc.utf8_trim_whitespace(rows.flatten())
         if text.find('"', start, end) >= 0:
-            is_quoted = pc.starts_with(cells, '"')
-            quoted = cells.filter(is_quoted)
-            if not matches(quoted, '"[^"]*"').all():
+            is_quoted = matches(cells, '"(?:[^"]|"")*"')
+            if quoting and pc.sum(pc.starts_with(cells, '"')).as_py() > is_quoted.sum():
                 return None
-            cells = pc.replace_with_mask(cells, is_quoted, pc.utf8_trim_whitespace(pc.ascii_trim(quoted, '"')))
+            inner = pc.replace_substring(pc.utf8_slice_codeunits(cells.filter(is_quoted), 1, -1), '""', '"')
+            cells = pc.replace_with_mask(cells, is_quoted, pc.utf8_trim_whitespace(inner))
         blocks.append(cells)
         widths.append(rows.value_lengths().to_numpy())
         start = end + 1
@@ -164,7 +177,7 @@ def _find_separator(text: str) -> str:
             return 0
         return max((len(list(run)) for count, run in groupby(counts) if count), default=0)
 
-    counts = {separator: [line.count(separator) for line in lines] for separator in _SEPARATORS}
+    counts = {separator: [line.count(separator) for line in lines] for separator in SEPARATORS}
     if lines and "," not in lines[0] and all(re.fullmatch(r"\s*[-+−]?[\d.]*,?[\d.]*\s*", line) for line in lines[1:]):
         del counts[","]  # one column of numbers with commas in them
     best = max(counts, key=lambda separator: longest_run(counts[separator]))

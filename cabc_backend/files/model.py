@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
-from cabc_backend.runtime.limits import check_table
+from cabc_backend.runtime.limits import MOST_COLUMNS, check_table
 
+Source = Path | Any  # a file, or a pandas or polars frame or an Arrow table
 Spelling = Callable[[str], pa.Array | None]
 
 
@@ -32,6 +35,12 @@ class Request:
         Whether the spelling is for a format that tells numbers from text, where 1.50 is better as a number.
     check_shape
         Refuses (rows, columns) past a limit; called as soon as the shape is known.
+    most_lines
+        A text is refused while it is unpacked if it has more. This leaves room for blank lines and comments.
+    is_study
+        Whether this is the data of a selection, whose layout may be recognised.
+    pivot, pivot_values
+        As in `PivotSettings`.
     """
 
     features_in_rows: bool = False
@@ -46,6 +55,10 @@ class Request:
     keep_spelling: bool = False
     typed_output: bool = False
     check_shape: Callable[[int, int], None] = check_table
+    most_lines: int = 2 * MOST_COLUMNS
+    is_study: bool = False
+    pivot: bool = True
+    pivot_values: str | None = None
 
     def check(self, n_rows: int, n_columns: int) -> None:
         """Refuse a file whose table is too large."""
@@ -60,6 +73,8 @@ class Loaded:
     ----------
     samples
         The sample table that GCT 1.3 and GEO files hold beside their data.
+    features
+        What they say about the features, with a row for each row of `table`.
     warnings
         Whole sentences about what was left out.
     index
@@ -71,6 +86,7 @@ class Loaded:
     table: pa.Table
     features_in_rows: bool = False
     samples: pa.Table | None = None
+    features: pa.Table | None = None
     warnings: list[str] = field(default_factory=list)
     index: list[str] = field(default_factory=list)
     spelling: Spelling = no_spelling

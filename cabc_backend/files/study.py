@@ -1,74 +1,72 @@
 """A study's files as one table of samples in rows, with their classes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 
-from cabc_backend.files import omics
+from cabc_backend.files import genepattern, geo
 from cabc_backend.files.content import reading
-from cabc_backend.files.model import Loaded, Request, Spelling
+from cabc_backend.files.model import Loaded, Request, Source, Spelling, no_spelling
 from cabc_backend.files.tables import find_row_ids, read_table, table_of_text, table_or_text
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.cells import MISSING, NUMBER, matches
-from cabc_backend.tables.layout import Joined, join_samples, samples_in_rows
+from cabc_backend.tables.join import Joined, join_samples
+from cabc_backend.tables.known_forms import recognised
+from cabc_backend.tables.layout import samples_in_rows
 from cabc_backend.tables.names import distinct, find_column, is_id_name, is_row_number_name
+from cabc_backend.tables.study import Study
 
 
-class Study(NamedTuple):
-    """Samples in rows.
+@dataclass(frozen=True)
+class LoadedStudy(Study):
+    """A study with `index` and `spelling` of `Loaded`."""
 
-    Attributes
-    ----------
-    row_ids
-        The column of sample ids, if there is one.
-    annotations
-        The columns that came from a sample table.
-    index_columns, spelling
-        `index` and `spelling` of `Loaded`.
-    """
-
-    table: pa.Table
-    row_ids: str | None
-    annotations: list[str]
-    warnings: list[str]
-    index_columns: list[str]
-    spelling: Spelling
+    index_columns: list[str] = field(default_factory=list)
+    spelling: Spelling = no_spelling
 
 
-def read_study(path: Path, request: Request, samples_path: Path | None = None) -> Study:
-    """Read the data, turn it if its features are in rows, and add what the sample table says."""
-    samples = None if samples_path is None else _read_samples(samples_path, request)
-    loaded = read_table(path, request)
-    table, warnings, spelling = loaded.table, loaded.warnings, loaded.spelling
+def read_study(source: Source, request: Request, samples_source: Source | None = None) -> LoadedStudy:
+    """Read the data, give it a row per sample, and add what the sample table says."""
+    samples = None if samples_source is None else _read_samples(samples_source, request)
+    loaded = read_table(source, replace(request, is_study=True))
+    rearranged: Study | None
     if loaded.features_in_rows:
-        table = _turned(loaded, request.id_column)
-        row_ids, index = table.field(0).name, []
+        rearranged = _turned(loaded, request.id_column)
     else:
-        row_ids, index = find_row_ids(table, request.id_column, loaded.index), loaded.index
+        rearranged = recognised(loaded.table, request.pivot, request.pivot_values)
+    if rearranged is None:
+        row_ids = find_row_ids(loaded.table, request.id_column, loaded.index)
+        study = LoadedStudy(loaded.table, row_ids, index_columns=loaded.index, spelling=loaded.spelling)
+    else:
+        study = LoadedStudy(**vars(rearranged))
+    study = replace(study, warnings=[*loaded.warnings, *study.warnings])
 
-    annotations: list[str] = []
+    table_id = request.id_column if rearranged is None else study.row_ids
     if isinstance(samples, list):
-        if len(samples) != table.num_rows:
-            raise InputError(
-                f"{samples_path} has {len(samples):,} labels and {path} has {table.num_rows:,} samples; "
-                "a CLS file is matched by position, so give the one that belongs to this table."
-            )
-        annotations.append(distinct([*table.schema.names, "class"])[-1])
-        table = table.append_column(annotations[0], pa.array(samples, pa.string()))
-    sample_tables = [] if loaded.samples is None else [Loaded(loaded.samples)]
+        study = _with_labels(study, samples, samples_source)
+    if loaded.samples is not None:
+        study = _with_samples(study, Loaded(loaded.samples), table_id)
     if isinstance(samples, Loaded):
-        sample_tables.append(samples)
-        warnings = [*warnings, *(f"{samples_path}: {warning}" for warning in samples.warnings)]
-    for sample_table in sample_tables:
-        table_id = row_ids if loaded.features_in_rows else request.id_column
-        joined = join_samples(table, sample_table.table, table_id=table_id)
-        table, spelling = joined.table, _joined_spelling(joined, spelling, sample_table.spelling)
-        row_ids = row_ids or table.field(0).name
-        annotations += joined.added
-        warnings = [*warnings, *joined.warnings]
-    return Study(table, row_ids, annotations, warnings, index, spelling)
+        study = replace(study, warnings=[*study.warnings, *(f"{samples_source}: {one}" for one in samples.warnings)])
+        study = _with_samples(study, samples, table_id)
+    return study
+
+
+def _with_labels(study: LoadedStudy, labels: list[str], path: Path | None) -> LoadedStudy:
+    if len(labels) != study.table.num_rows:
+        raise InputError(
+            f"{path} has {len(labels):,} labels and the data has {study.table.num_rows:,} samples; "
+            "a CLS file is matched by position, so give the one that belongs to this table."
+        )
+    name = distinct([*study.table.schema.names, "class"])[-1]
+    table = study.table.append_column(name, pa.array(labels, pa.string()))
+    return replace(study, table=table, annotations=[*study.annotations, name])
+
+
+def _with_samples(study: LoadedStudy, samples: Loaded, table_id: str | None) -> LoadedStudy:
+    joined = join_samples(study.table, samples.table, table_id=table_id)
+    return replace(joined.onto(study), spelling=_joined_spelling(joined, study.spelling, samples.spelling))
 
 
 def _joined_spelling(joined: Joined, of_data: Spelling, of_samples: Spelling) -> Spelling:
@@ -82,7 +80,7 @@ def _joined_spelling(joined: Joined, of_data: Spelling, of_samples: Spelling) ->
     return spelling
 
 
-def _turned(loaded: Loaded, id_column: str | None) -> pa.Table:
+def _turned(loaded: Loaded, id_column: str | None) -> Study:
     """A table of features in rows, turned. No level of its index is a sample."""
     table = loaded.table
     if loaded.index:
@@ -90,7 +88,7 @@ def _turned(loaded: Loaded, id_column: str | None) -> pa.Table:
         table = table.drop_columns([name for name in loaded.index if name != names_from])
     elif id_column is None:
         _check_names_come_first(table)
-    return samples_in_rows(table, names_from=id_column)
+    return samples_in_rows(table, names_from=id_column, described_by=loaded.features)
 
 
 def _check_names_come_first(table: pa.Table) -> None:
@@ -104,15 +102,17 @@ def _check_names_come_first(table: pa.Table) -> None:
         raise InputError(f"The features could be named by {ends[0]!r} or by {ends[1]!r}; choose one with --id-column.")
 
 
-def _read_samples(path: Path, request: Request) -> Loaded | list[str]:
+def _read_samples(source: Source, request: Request) -> Loaded | list[str]:
     """A sample table, or a CLS file's labels."""
     request = replace(request, features_in_rows=False, id_column=None, sheet=request.samples_sheet, header_row=None)
-    with reading(path):
-        content = table_or_text(path, request)
+    if not isinstance(source, Path):
+        return read_table(source, request)
+    with reading(source):
+        content = table_or_text(source, request)
         if isinstance(content, Loaded):
             return content
-        if omics.CLS.match(content):
-            return omics.read_cls(content)
-        if omics.SERIES_MATRIX.match(content):
-            return Loaded(omics.read_series_samples(content))
+        if genepattern.CLS.match(content):
+            return genepattern.read_cls(content)
+        if geo.SERIES_MATRIX.match(content):
+            return Loaded(geo.read_series_samples(content))
         return table_of_text(content, request)

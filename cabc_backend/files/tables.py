@@ -6,25 +6,27 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.files import omics
+from cabc_backend.files import genepattern, geo
 from cabc_backend.files.arrow import read_arrow, read_parquet
-from cabc_backend.files.cells import table_of_grid
 from cabc_backend.files.content import read_bytes, read_text, reading
+from cabc_backend.files.frames import read_frame
 from cabc_backend.files.grid import grid_of_text
-from cabc_backend.files.model import Loaded, Request
-from cabc_backend.files.workbook import read_workbook
+from cabc_backend.files.model import Loaded, Request, Source
+from cabc_backend.files.qiime import table_of_cells
+from cabc_backend.files.workbook import XLS, ZIP, read_workbook
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.names import find_column, is_id_name, is_row_number_name
 
 _PARQUET, _ARROW = (b"PAR1",), (b"ARROW1", b"\xff\xff\xff\xff")
 _SHORTEST_RISE = 10  # fewer values can rise by chance
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(path: Path, request: Request) -> Loaded:
-    """Read delimited text, a workbook, Parquet, Arrow, GCT or a GEO series matrix, gzipped or not."""
-    with reading(path):
-        content = table_or_text(path, request)
+def read_table(source: Source, request: Request) -> Loaded:
+    """Read delimited text, a workbook, Parquet, Arrow, GCT or a GEO file, gzipped or not; or a frame."""
+    if not isinstance(source, Path):
+        return read_frame(source, request)
+    with reading(source):
+        content = table_or_text(source, request)
         return content if isinstance(content, Loaded) else table_of_text(content, request)
 
 
@@ -35,20 +37,22 @@ def table_or_text(path: Path, request: Request) -> Loaded | str:
         return read_parquet(path, request)
     if signature.startswith(_ARROW):
         return read_arrow(path, request)
-    if signature.startswith(_WORKBOOK):
+    if signature.startswith((ZIP, XLS)):
         return read_workbook(read_bytes(path), request)
-    return read_text(path)
+    return read_text(path, request.most_lines)
 
 
 def table_of_text(text: str, request: Request) -> Loaded:
     """The table in a text."""
-    if omics.GCT.match(text):
-        return omics.read_gct(text, request)
-    if omics.SERIES_MATRIX.match(text):
-        return omics.read_series_matrix(text, request)
-    if omics.CLS.match(text):
+    if genepattern.GCT.match(text):
+        return genepattern.read_gct(text, request)
+    if geo.SERIES_MATRIX.match(text):
+        return geo.read_series_matrix(text, request)
+    if geo.SOFT.match(text):
+        return geo.read_data_set(text, request)
+    if genepattern.CLS.match(text):
         raise InputError("a CLS file holds only classes; give the data first, and this file with --samples.")
-    return table_of_grid(grid_of_text(text), request)
+    return table_of_cells(grid_of_text(text), request)
 
 
 def find_row_ids(table: pa.Table, given: str | None, index: Container[str] = ()) -> str | None:

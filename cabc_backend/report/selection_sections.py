@@ -79,6 +79,7 @@ def _panel(result: Result) -> Section:
     columns = [
         number("Rank", "rank", ","),
         text("Feature", "feature"),
+        *([text("Description", "description")] if panel["description"].null_count < len(panel) else []),
         *([text("Cluster", "cluster")] if "cluster" in panel.column_names else []),
         text("Higher in", "higher_in"),
         number("Effect size", "effect_size"),

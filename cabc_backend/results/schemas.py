@@ -40,6 +40,7 @@ def _features(*particular: pa.Field) -> pa.Schema:
             column("higher_in", TEXT, "For a selected feature, the class with the highest mean."),
             column("effect_size", NUMBER, "For a selected feature, Hedges' g of that class against the rest."),
             column("substitutes", TEXT, "For a selected feature, the most correlated ones outside the panel."),
+            column("description", TEXT, "Its gene symbol or description, if the data came with one."),
         ]
     )
 

@@ -8,6 +8,7 @@ from cabc_backend.results.port import Selection, reduce_table, reduced_columns
 from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import PANEL
 from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.tables.long_form import could_be_long
 from cabc_nodes import saved_paths
 from cabc_nodes.dialog import Dialog, Part
 from cabc_nodes.node import as_invalid_settings, node
@@ -65,7 +66,7 @@ class ApplySelection(
         data: knext.Schema,
         samples: knext.Schema | None,
     ) -> knext.Schema | None:
-        if spec.selection is None or self._rearranges(samples):
+        if spec.selection is None or self._rearranges(spec.selection, data.column_names, samples):
             return None
         columns = list(data)
         with as_invalid_settings():
@@ -82,20 +83,22 @@ class ApplySelection(
         samples: knext.Table | None,
     ) -> knext.Table | knext.BatchOutputTable:
         selection = port.spec.selection
-        if self._rearranges(samples):
-            table, _, warnings = read_samples(data, samples, self.read(LayoutSettings))
-            if warnings:
-                context.set_warning("\n".join(warnings))
+        if self._rearranges(selection, data.column_names, samples):
+            study = read_samples(data, samples, self.read(LayoutSettings))
+            if study.warnings:
+                context.set_warning("\n".join(study.warnings))
             also = self.read(ApplySettings).keep_columns
-            return to_knime(reduce_table(table, selection, row_ids=ROW_ID, also=also))
+            return to_knime(reduce_table(study.table, selection, row_ids=ROW_ID, also=also))
         chosen = self._chosen(data.column_names, selection)
         reduced = data[list(chosen.values())]  # by position and before any conversion, which suits wide tables
         if not reduced.num_rows and reduced.column_names == list(chosen):
             return reduced
         return to_knime(to_arrow(reduced, "table").rename_columns([ROW_ID, *chosen]))
 
-    def _rearranges(self, samples: object) -> bool:
-        return samples is not None or self.read(LayoutSettings).features_in_rows(samples)
+    def _rearranges(self, selection: Selection, names: list[str], samples: object) -> bool:
+        layout = self.read(LayoutSettings)
+        pivots = layout.pivot and could_be_long(names) and not set(selection.features) <= set(names)
+        return samples is not None or layout.features_in_rows(samples) or pivots
 
     def _chosen(self, names: list[str], selection: Selection) -> dict[str, int]:
         return reduced_columns(names, selection, also=self.read(ApplySettings).keep_columns)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import SelectionResult
 from cabc_backend.results.schemas import CLUSTER_SCORER
 from cabc_backend.settings.analyses import ClusterScorerSettings
 from cabc_nodes import saved_paths
@@ -44,7 +44,7 @@ class ClusterScorer(Selector, saved=saved_paths.CLUSTER_SCORER, parts=[*parts(Cl
         "members": "A row for each cluster and member.",
     }
 
-    def select(self, table: pa.Table, settings: ClusterScorerSettings, **options: Any) -> Result:
+    def select(self, table: pa.Table, settings: ClusterScorerSettings, **options: Any) -> SelectionResult:
         from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
 
         return run_cluster_scorer(table, settings, **options)

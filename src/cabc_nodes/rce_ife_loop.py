@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import SelectionResult
 from cabc_backend.results.schemas import RCE_IFE
 from cabc_backend.settings.analyses import RCEIFESettings
 from cabc_nodes import saved_paths
@@ -45,7 +45,7 @@ class RCEIFELoop(Selector, saved=saved_paths.RCE_IFE_LOOP, parts=[*parts(RCEIFES
         "repetitions": "The same for each repetition and level.",
     }
 
-    def select(self, table: pa.Table, settings: RCEIFESettings, **options: Any) -> Result:
+    def select(self, table: pa.Table, settings: RCEIFESettings, **options: Any) -> SelectionResult:
         from cabc_backend.analyses.rce_ife import run_rce_ife
 
         return run_rce_ife(table, settings, **options)

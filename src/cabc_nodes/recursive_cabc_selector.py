@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import SelectionResult
 from cabc_backend.results.schemas import CABC
 from cabc_backend.settings.analyses import CABCSettings
 from cabc_backend.tables.fields import column
@@ -43,7 +43,7 @@ class RecursiveCABCSelector(Selector, saved=saved_paths.RECURSIVE_CABC_SELECTOR,
         "importances": "Each level's features with their importance and their ABC class.",
     }
 
-    def select(self, table: pa.Table, settings: CABCSettings, **options: Any) -> Result:
+    def select(self, table: pa.Table, settings: CABCSettings, **options: Any) -> SelectionResult:
         from cabc_backend.analyses.cabc import run_cabc
 
         return run_cabc(table, settings, **options)

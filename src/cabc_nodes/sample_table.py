@@ -1,18 +1,21 @@
 """The optional sample table, and data with its features in rows."""
 
 import re
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import knime.extension as knext
 import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_table
-from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.declare import setting
+from cabc_backend.settings.layout import PivotSettings
 from cabc_backend.settings.sections import FEATURES
 from cabc_backend.tables.fields import ROW_ID
-from cabc_backend.tables.layout import join_samples, samples_in_rows
+from cabc_backend.tables.join import join_samples
+from cabc_backend.tables.known_forms import recognised
+from cabc_backend.tables.layout import samples_in_rows
+from cabc_backend.tables.study import Study
 from cabc_nodes.tables import movable, to_arrow
 
 sample_table_port = knext.input_table(
@@ -26,7 +29,7 @@ sample_table_port = knext.input_table(
 
 
 @dataclass(frozen=True, kw_only=True)
-class LayoutSettings(Settings):
+class LayoutSettings(PivotSettings):
     """Which way round the data is."""
 
     layout: str = setting(
@@ -63,16 +66,8 @@ def layouts_with_samples_in_rows(sample_table: object) -> list[str]:
     return ["samples_in_rows", "auto"] if sample_table is None else ["samples_in_rows"]
 
 
-class SampleRows(NamedTuple):
-    """The data with a row per sample and a column <RowID>, and the columns that the sample table added."""
-
-    table: pa.Table
-    added: list[str]
-    warnings: list[str]
-
-
-def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> SampleRows:
-    """Convert a node's data, once its shape is known to be within the limits."""
+def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> Study:
+    """A node's data with a row per sample and a column <RowID>, once its shape is known to be within the limits."""
     try:
         return _read_samples(data, sample_table, settings)
     except InputError as error:
@@ -84,22 +79,33 @@ def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: 
         ) from None
 
 
-def _read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> SampleRows:
+def _read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> Study:
     transposed = settings.features_in_rows(sample_table)
     check_table(*((data.num_columns, data.num_rows) if transposed else (data.num_rows, data.num_columns)))
     table = to_arrow(data, "table")
-    if transposed:
-        table = samples_in_rows(table, names_from=settings.feature_names or _name_column(table))
-        table = table.set_column(0, ROW_ID, table.column(0))
-    if sample_table is None:
-        return SampleRows(table, [], [])
+    study = None
+    if settings.layout != "features_in_rows":
+        study = recognised(table, settings.pivot, settings.pivot_values)
+    if study is not None:  # its ids stay a column, which settings may name
+        ids = study.table[study.row_ids].cast(pa.string())
+        table = study.table if ROW_ID in study.table.schema.names else study.table.add_column(0, ROW_ID, ids)
+        study = replace(study, table=table, annotations=[str(study.row_ids), *study.annotations])
+    elif transposed:
+        study = samples_in_rows(table, names_from=settings.feature_names or _name_column(table))
+        study = replace(study, table=study.table.set_column(0, ROW_ID, study.table.column(0)), row_ids=ROW_ID)
+    else:
+        study = Study(table)
+    if sample_table is not None:
+        study = _with_samples(study, to_arrow(sample_table, "sample table"))
+    return replace(study, row_ids=ROW_ID)
 
-    samples = to_arrow(sample_table, "sample table")
+
+def _with_samples(study: Study, samples: pa.Table) -> Study:
     if _has_made_up_row_ids(samples):  # they would match any other table's, whatever the order of the samples
         samples = samples.remove_column(0)
-    (table, lost), (samples, also_lost) = movable(table), movable(samples)
-    joined = join_samples(table, samples, table_id=ROW_ID if transposed else None)
-    return SampleRows(joined.table, list(joined.added), [*joined.warnings, *lost, *also_lost])
+    (table, lost), (samples, also_lost) = movable(study.table), movable(samples)
+    joined = join_samples(table, samples, table_id=study.row_ids)
+    return joined.onto(replace(study, warnings=[*study.warnings, *lost, *also_lost]))
 
 
 def _has_made_up_row_ids(table: pa.Table) -> bool:

@@ -7,16 +7,17 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
+from cabc_backend.analyses.study import select_in_study
 from cabc_backend.results.port import Selection
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import Result, SelectionResult
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import GROUPS
 from cabc_backend.tables.feature_sets import group_pairs
-from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT, column
-from cabc_backend.tables.names import NameIndex, find_column, guess_target
+from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, TEXT, column
+from cabc_backend.tables.names import find_column, guess_target
 from cabc_nodes.dialog import Part
 from cabc_nodes.feature_filter import FILTER, filtered_out
 from cabc_nodes.node import AnalysisNode
@@ -113,7 +114,7 @@ class Selector(AnalysisNode):
     details: ClassVar[dict[str, str]]
     notes = _NOTES
 
-    def select(self, table: pa.Table, settings: Any, **options: Any) -> Result:
+    def select(self, table: pa.Table, settings: Any, **options: Any) -> SelectionResult:
         """Call the backend."""
         raise NotImplementedError
 
@@ -154,38 +155,29 @@ class Selector(AnalysisNode):
 
     def analyse(self, progress: Progress, *inputs: Any) -> Result:
         settings, layout = self.read(self.settings), self.read(LayoutSettings)
-        table, added, warnings = read_samples(inputs[DATA_PORT], inputs[SAMPLE_PORT], layout)
-        no_features = added
+        study = read_samples(inputs[DATA_PORT], inputs[SAMPLE_PORT], layout)
         if not layout.features_in_rows(inputs[SAMPLE_PORT]):
-            no_features = added + filtered_out(self.stored()[FILTER], inputs[DATA_PORT].schema)
-        settings = _excluding(settings, no_features, table.schema.names)
+            unwanted = filtered_out(self.stored()[FILTER], inputs[DATA_PORT].schema)
+            settings = replace(settings, exclude=(*settings.exclude, *study.without_role(unwanted, settings)))
         options = {}
         if len(inputs) > GROUP_PORT and inputs[GROUP_PORT] is not None:
             chosen = self.read(GroupSettings)
             options["groups"] = group_pairs(
                 to_arrow(inputs[GROUP_PORT], "group table"),
-                table.schema.names,
+                study.table.schema.names,
                 group=chosen.group_column,
                 feature=chosen.feature_column,
             )
-        result = self.select(table, settings, row_ids=ROW_ID, progress=progress, **options)
+        result = select_in_study(self.select, study, settings, progress=progress, **options)
         reduced = result.tables["selected"]
-        reduced, lost = (reduced, []) if len(reduced) == len(table) else movable(reduced)
+        reduced, lost = (reduced, []) if len(reduced) == len(study.table) else movable(reduced)
         tables = result.tables | {"selected": reduced}
-        return replace(result, tables=tables, warnings=[*result.warnings, *warnings, *lost])
+        return replace(result, tables=tables, warnings=[*result.warnings, *study.warnings, *lost])
 
     def outputs(self, result: Result) -> list[Any]:
         selection = Selection(tuple(result.summary["panel"]), result.settings.target)  # type: ignore[attr-defined]
         tables = [to_knime(result.tables[name]) for name in ("selected", *self.tables())]
         return [*tables, SelectionPort(SelectionSpec(selection))]
-
-
-def _excluding(settings: SelectionSettings, unwanted: list[str], names: list[str]) -> SelectionSettings:
-    """The settings with the `unwanted` among the table's `names` excluded, but for those that have a role."""
-    index = NameIndex(names)
-    spared = {None, *map(index.get, settings.named_columns())}
-    excluded = [name for name in unwanted if index.get(name) not in spared]
-    return replace(settings, exclude=(*settings.exclude, *excluded))
 
 
 def selector_ports(*, groups: bool, plot: str) -> Callable[[type[Selector]], type[Selector]]:

@@ -11,8 +11,8 @@ import pytest
 
 from cabc_backend.cli import demo
 from cabc_backend.cli.commands import cabc as group
-from cabc_backend.cli.job import ANALYSES
 from cabc_backend.files import writers
+from cabc_backend.jobs.job import ANALYSES
 from cabc_backend.results import schemas
 from tests.cli.files import RCE_IFE, SCORE_CLUSTERS, SELECT, listing, record, rows, save, study
 

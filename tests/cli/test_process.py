@@ -19,14 +19,15 @@ posix = pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 # A job whose writing does not end.
 SLOW_WRITER = """
 import time
-from cabc_backend.cli import main, runs
+from cabc_backend.cli import main
+from cabc_backend.jobs import save
 
 def write_slowly(tables, folder, file_format):
     (folder / "items.csv").write_text("half")
     print("Writing", flush=True)
     time.sleep(600)
 
-runs.write_tables = write_slowly
+save.write_tables = write_slowly
 main()
 """
 

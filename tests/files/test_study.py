@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from cabc_backend.files.feature_sets import read_feature_sets
+from cabc_backend.files.genepattern import read_cls
 from cabc_backend.files.model import Request
-from cabc_backend.files.omics import read_cls
 from cabc_backend.files.study import read_study
 from cabc_backend.runtime.errors import InputError
 from tests.files.formats import CLS, GCT, GMT, SERIES_MATRIX

@@ -3,7 +3,8 @@ import pytest
 from pyarrow import csv
 
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.tables.layout import join_samples, samples_in_rows
+from cabc_backend.tables.join import join_samples
+from cabc_backend.tables.layout import samples_in_rows
 from tests.shared_data import shared_file
 from tests.tables.tables import read, warned
 
@@ -18,7 +19,7 @@ def test_features_in_rows_are_transposed_without_their_descriptions():
             "s2": ["0.5", "NA", "2.5", "3.5", "4.5"],
         }
     )
-    assert samples_in_rows(table).to_pydict() == {
+    assert samples_in_rows(table).table.to_pydict() == {
         "sample (2)": ["007", "s2"],
         "SEPT2": [1, 0.5],
         "NA": [2, None],
@@ -26,12 +27,12 @@ def test_features_in_rows_are_transposed_without_their_descriptions():
         "feature 4": [4, 3.5],
         "sample": [5, 4.5],
     }
-    assert samples_in_rows(table, names_from="description").schema.names[1] == "septin 2"
+    assert samples_in_rows(table, names_from="description").table.schema.names[1] == "septin 2"
 
 
 def test_a_row_of_labels_or_with_a_spoilt_value_stays_text():
     table = pa.table({"": ["Label", "a", "b", "c"], "s1": ["ill", "1", "<LOD", "5"], "s2": ["well", "3", "4", "6"]})
-    assert samples_in_rows(table).to_pydict() == {
+    assert samples_in_rows(table).table.to_pydict() == {
         "sample": ["s1", "s2"],
         "Label": ["ill", "well"],
         "a": [1, 3],
@@ -98,7 +99,7 @@ def test_hmp2():
 
 def test_lipidr():
     matrix, people = (csv.read_csv(shared_file(f"user-files/lipidr_brca_{part}.csv")) for part in ("matrix", "clin"))
-    joined, *_ = join_samples(samples_in_rows(matrix), people)
+    joined, *_ = join_samples(samples_in_rows(matrix).table, people)
     with pytest.raises(InputError, match=r"'Metastasis' in 'SampleType' has only 2 samples.*leave it out"):
         read(joined, target="SampleType")
     dataset = read(joined, target="SampleType", classes=("Benign", "Cancer"))
@@ -107,6 +108,6 @@ def test_lipidr():
 
 def test_a_category_that_both_tables_have_is_no_id():
     table = pa.table({"g": [0.5, 1.5, 2.5, 3.5], "sex": ["f", "m"] * 2, "id": ["1", "2", "3", "4"]})
-    samples = pa.table({"name": ["S1", "S2", "S3", "S4"], "sex": ["f", "m"] * 2})
-    with pytest.raises(InputError, match=r"no sample id in common: the data has '1'.*'S1'"):
+    samples = pa.table({"name": ["S5", "S6", "S7", "S8"], "sex": ["f", "m"] * 2})
+    with pytest.raises(InputError, match=r"no sample id in common: the data has '1'.*'S5'"):
         join_samples(table, samples)

@@ -1,7 +1,7 @@
-"""From a job's files to the result for one table."""
+"""From a job's inputs to the result for one table."""
 
 from collections.abc import Callable, Container, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, cast
@@ -10,36 +10,54 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.cli.job import ANALYSES, Job, StudyFileSettings
-from cabc_backend.cli.terminal import ProgressBar
+from cabc_backend.analyses.study import select_in_study
+from cabc_backend.files.content import fingerprint
 from cabc_backend.files.feature_sets import read_feature_sets
-from cabc_backend.files.model import Request, Spelling
-from cabc_backend.files.study import Study, read_study
+from cabc_backend.files.model import Request, Source, Spelling
+from cabc_backend.files.study import LoadedStudy, read_study
 from cabc_backend.files.tables import find_row_ids, read_table
 from cabc_backend.files.writers import check_sheet, check_workbook
+from cabc_backend.jobs.job import ANALYSES, Job, StudyFileSettings
+from cabc_backend.jobs.watcher import Watcher
 from cabc_backend.results.result import Result
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.limits import check_items
+from cabc_backend.runtime.limits import MOST_ITEMS, check_items
 from cabc_backend.runtime.progress import Status
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import SelectionSettings
-from cabc_backend.tables.labels import read_labels
+from cabc_backend.tables.columns import kind_of
+from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.names import NameIndex, counted, find_column, guess_target, listed
+from cabc_backend.tables.study import Study
 
 
-def analyse(job: Job, path: Path, bar: ProgressBar, scheduler: str | None) -> Result:
-    """Read one of the job's tables, say what was understood, and run the analysis."""
-    bar(Status(0.0, "Reading"))
+@dataclass(frozen=True)
+class Run:
+    """A job of one table with its result, and the SHA-256 that each of its files had when it was read."""
+
+    job: Job
+    result: Result
+    fingerprints: dict[Path, str]
+
+
+def analyse(job: Job, watcher: Watcher, scheduler: str | None = None) -> Run:
+    """Read the job's only table, say what was understood, and run the analysis."""
+    (source,) = job.tables
+    watcher(Status(0.0, "Reading"))
+    fingerprints = {path: fingerprint(path) for path in job.inputs}
+    watcher.warn(job.without_effect())
     try:
         if isinstance(job.settings, ABCSettings):
-            return _classify(job, job.settings, path, bar)
-        assert isinstance(job.settings, SelectionSettings)
-        return _select(job, job.settings, path, bar, scheduler)
+            result = _classify(job, job.settings, source, watcher)
+        else:
+            result = _select(job, cast(SelectionSettings, job.settings), source, watcher, scheduler)
     except MemoryError:
-        raise InputError(f"The memory ran out on {path}; use fewer threads or a larger machine.") from None
+        raise InputError("The memory ran out; use fewer threads or a larger machine.") from None
+    result = replace(result, warnings=[*result.warnings, *watcher.warned])
+    return Run(replace(job, settings=result.settings), result, fingerprints)
 
 
-def _function(job: Job) -> Callable[..., Result]:
+def _function(job: Job) -> Callable[..., Any]:
     return resolve_name(f"cabc_backend.analyses.{ANALYSES[job.analysis].function}")
 
 
@@ -56,7 +74,7 @@ def _request(job: Job, *labels: str | None, **more: Any) -> Request:
     )
 
 
-def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> Result:
+def _classify(job: Job, settings: ABCSettings, source: Source, watcher: Watcher) -> Result:
     measured = tuple(filter(None, [settings.value, settings.quantity]))
     request = _request(
         job,
@@ -65,53 +83,49 @@ def _classify(job: Job, settings: ABCSettings, path: Path, bar: ProgressBar) -> 
         measured=measured,
         keep_spelling=settings.item is None,
         check_shape=lambda rows, _: check_items(rows),
+        most_lines=MOST_ITEMS,
     )
-    loaded = read_table(path, request)
+    loaded = read_table(source, request)
     table = loaded.table
-    bar.warn(loaded.warnings)
+    watcher.warn(loaded.warnings)
     if settings.value is None:
         raise InputError(f"Name the column to classify with --value; there are {listed(table.schema.names, 12)}.")
     if job.files.format == "xlsx" and settings.item is None:
         check_workbook({"items": table})
-    bar.say(f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}")
+    watcher.say(f"{counted(table.num_rows, 'row')}, {counted(table.num_columns, 'column')}")
     row_ids = find_row_ids(table, job.files.id_column) if job.files.id_column else None
-    result = _function(job)(table, settings, row_ids=row_ids, progress=bar)
+    result = _function(job)(table, settings, row_ids=row_ids, progress=watcher)
     used = cast(ABCSettings, result.settings)
     return _as_written(result, "items", {used.value, used.quantity}, loaded.spelling)
 
 
-def _select(job: Job, settings: SelectionSettings, path: Path, bar: ProgressBar, scheduler: str | None) -> Result:
-    files = job.files
-    assert isinstance(files, StudyFileSettings)
+def _select(job: Job, settings: SelectionSettings, source: Source, watcher: Watcher, scheduler: str | None) -> Result:
+    files = cast(StudyFileSettings, job.files)
     request = _request(
         job,
-        settings.target,
-        settings.subject,
-        settings.site,
+        *(getattr(settings, name) for name, spec in settings.specs().items() if spec.kind == "column"),
         features_in_rows=files.features_in_rows,
         samples_sheet=files.samples_sheet,
+        pivot=files.pivot,
+        pivot_values=files.pivot_values,
         keep_spelling=settings.pass_through,
     )
-    study = read_study(path, request, job.samples)
-    bar.warn(study.warnings)
-    settings = _settings_for(study, settings, files.annotation_features)
+    study = read_study(source, request, job.samples)
+    watcher.warn(study.warnings)
+    index = NameIndex(study.table.schema.names)
+    asked = [
+        find_column(study.annotations or index.names, name, "annotation")
+        for name in _split(files.annotation_features, index)
+    ]
+    settings = _settings_for(study, settings, index, asked)
     if files.format == "xlsx":
         check_sheet("features", study.table.num_columns - 1)
         check_sheet("selected", 1, getattr(settings, "n_features_to_select", None) or 1)
-    groups = {}
+    options = {"progress": watcher, "scheduler": scheduler, "understood": watcher.say}
     if job.feature_sets is not None:
-        groups["groups"] = read_feature_sets(job.feature_sets, study.table.schema.names)
-    result = _function(job)(
-        study.table,
-        settings,
-        row_ids=study.row_ids,
-        progress=bar,
-        scheduler=scheduler,
-        understood=bar.say,
-        **groups,
-    )
-    rows = read_labels(study.table[settings.target], settings).rows
-    return _as_written(result, "selected", {settings.target, *result.summary["panel"]}, study.spelling, rows)
+        options["groups"] = read_feature_sets(job.feature_sets, study.table.schema.names)
+    result = select_in_study(_function(job), study, settings, annotation_features=asked, **options)
+    return _as_written(result, "selected", {settings.target, *result.panel}, study.spelling, result.rows)
 
 
 def _as_written(
@@ -129,9 +143,8 @@ def _as_written(
     return replace(result, tables=result.tables | {stem: pa.table(columns, pa.schema(fields))})
 
 
-def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, ...]) -> SelectionSettings:
-    """The settings with their lists taken apart, and with the index and the annotations excluded, unless asked for."""
-    index = NameIndex(study.table.schema.names)
+def _settings_for(study: LoadedStudy, settings: Any, index: NameIndex, asked: list[str]) -> SelectionSettings:
+    """The settings with their target found and their lists taken apart. A pandas index is excluded unless asked for."""
     target = _target(study, settings.target, index)
     labels = pc.unique(study.table[target]).to_pylist() if any("," in name for name in settings.classes) else []
     lists = {
@@ -139,14 +152,9 @@ def _settings_for(study: Study, settings: SelectionSettings, asked: tuple[str, .
         for name, spec in settings.specs().items()
         if spec.kind == "columns"
     }
-    wanted = [find_column(study.annotations or index.names, name, "annotation") for name in _split(asked, index)]
-    roles = filter(None, [study.row_ids, target, settings.subject, settings.site, *lists.get("always_keep", ())])
-    used = {index.get(name) for name in [*roles, *wanted, *lists["exclude"]]}
-    lists["exclude"] += tuple(
-        name for name in [*study.index_columns, *study.annotations] if index.get(name) not in used
-    )
     classes = _split(settings.classes, NameIndex([str(label) for label in labels]))
-    return replace(settings, target=target, classes=classes, **lists)  # type: ignore[arg-type]
+    settings = replace(settings, target=target, classes=classes, **lists)
+    return replace(settings, exclude=(*settings.exclude, *study.without_role(study.index_columns, settings, asked)))
 
 
 def _split(entries: Iterable[str], known: NameIndex) -> tuple[str, ...]:
@@ -160,7 +168,7 @@ def _target(study: Study, target: str | None, index: NameIndex) -> str:
     if target is None and len(study.annotations) == 1:
         return study.annotations[0]
     if target is None:
-        texts = [field.name for field in study.table.schema if field.type == pa.string()]
+        texts = [field.name for field in study.table.schema if kind_of(field.type) == TEXT]
         candidates = study.annotations or texts or list(index.names)
         likely = guess_target(candidates)
         others = [name for name in candidates if name not in (likely, study.row_ids)]

@@ -1,12 +1,13 @@
-"""All that a command is asked to compute: enough to do it again."""
+"""All that a command or a call is asked to compute: enough to do it again."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
-from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.declare import Settings, Spec, setting
+from cabc_backend.settings.layout import PivotSettings
 
 FILES = "Files"
 
@@ -17,17 +18,22 @@ class Analysis(NamedTuple):
     settings: type[Settings]
     function: str
     help: str
+    takes_feature_sets: bool = False
 
 
 ANALYSES = {
     "rce-ife": Analysis(
-        RCEIFESettings, "rce_ife:run_rce_ife", "Select features by recursive cluster elimination (RCE-IFE)."
+        RCEIFESettings,
+        "rce_ife:run_rce_ife",
+        "Select features by recursive cluster elimination (RCE-IFE).",
+        takes_feature_sets=True,
     ),
     "select": Analysis(CABCSettings, "cabc:run_cabc", "Select features by recursive cABC analysis."),
     "score-clusters": Analysis(
         ClusterScorerSettings,
         "cluster_scorer:run_cluster_scorer",
         "Score clusters or given sets of features, and keep the best.",
+        takes_feature_sets=True,
     ),
     "abc": Analysis(ABCSettings, "abc:run_abc", "Split a column's values into the sets A, B and C."),
 }
@@ -77,14 +83,14 @@ class FileSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyFileSettings(FileSettings):
+class StudyFileSettings(PivotSettings, FileSettings):
     """The same for a table of samples, which has more layouts."""
 
     features_in_rows: bool = setting(
         "switch",
         False,
         "Features in rows",
-        "The table has a row per feature and a column per sample. GCT and GEO files are recognised.",
+        "The table has a row per feature and a column per sample. GCT, GEO and QIIME files are recognised.",
         FILES,
         advanced=False,
     )
@@ -107,16 +113,49 @@ def file_settings_of(analysis: str) -> type[FileSettings]:
 
 @dataclass(frozen=True)
 class Job:
-    """One analysis of one or more tables."""
+    """One analysis of one or more tables. Each input is a Path, or a table in memory."""
 
     analysis: str
     settings: Settings
     files: FileSettings
-    tables: tuple[Path, ...]
-    samples: Path | None = None
-    feature_sets: Path | None = None
+    tables: tuple[Any, ...]
+    samples: Any = None
+    feature_sets: Any = None
+
+    @classmethod
+    def of(cls, analysis: str, given: dict[str, Any], *inputs: Any) -> "Job":
+        """The job with those of the `given` values that are its settings. The `inputs` are its last fields."""
+        settings, files = (
+            kind(**{name: given[name] for name in kind.specs() if name in given})
+            for kind in (ANALYSES[analysis].settings, file_settings_of(analysis))
+        )
+        return cls(analysis, settings, cast(FileSettings, files), *inputs)
 
     @property
     def inputs(self) -> list[Path]:
         """Every file that the job reads."""
-        return [*self.tables, *filter(None, (self.samples, self.feature_sets))]
+        return [source for source in (*self.tables, self.samples, self.feature_sets) if isinstance(source, Path)]
+
+    def without_effect(self) -> list[str]:
+        """A warning for each setting that was changed although another one switches it off."""
+        return [
+            f"{flag(name)} has no effect unless {conditions(spec)}."
+            for settings in (self.settings, self.files)
+            for name, spec in settings.specs().items()
+            if getattr(settings, name) != spec.default and not settings.applies(name)
+        ]
+
+
+def flag(name: str) -> str:
+    """A setting's name on the command line."""
+    return f"--{name.replace('_', '-')}"
+
+
+def conditions(spec: Spec) -> str:
+    """When a setting has an effect, in words."""
+    return " and ".join(_condition(other, values) for other, values in spec.when.items())
+
+
+def _condition(other: str, values: tuple[Any, ...]) -> str:
+    words = [{True: "on", False: "off", None: "unset"}.get(value, value) for value in values if value != "auto"]
+    return f"{flag(other)} is {' or '.join(words)}"

@@ -5,9 +5,10 @@ from dataclasses import asdict
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from cabc_backend.cli.job import ANALYSES, Job, file_settings_of
 from cabc_backend.files.content import fingerprint, read_text, reading
+from cabc_backend.files.model import Source
 from cabc_backend.files.output import RECORD
+from cabc_backend.jobs.job import ANALYSES, Job, file_settings_of
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.versions import versions
 
@@ -22,8 +23,10 @@ def write_record(
 ) -> None:
     """Write run.json. `files` are the results, relative to the folder."""
 
-    def described(path: Path | None) -> dict[str, str | None] | None:
-        return None if path is None else {"path": str(path.absolute()), "sha256": fingerprints.get(path)}
+    def described(source: Source | None) -> dict[str, str | None] | None:
+        if isinstance(source, Path):
+            return {"path": str(source.absolute()), "sha256": fingerprints.get(source)}
+        return None if source is None else {"path": None, "sha256": None}  # a table in memory
 
     record = {
         "analysis": job.analysis,
@@ -50,6 +53,8 @@ def recorded_job(path: Path, moved_to: Path | None, accept_changes: bool) -> tup
     recorded: dict[Path, str | None] = {}
 
     def located(entry: dict[str, str]) -> Path:
+        if entry["path"] is None:
+            raise InputError("this run was given a table in Python, not a file; repeat it with select_features.")
         # A Windows path understands both kinds of slash, whichever system wrote the record.
         file = Path(entry["path"]) if moved_to is None else moved_to / PureWindowsPath(entry["path"]).name
         recorded[file] = entry["sha256"]

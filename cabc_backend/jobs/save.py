@@ -1,0 +1,49 @@
+"""A run's result files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cabc_backend.files.output import RECORD, files_in
+from cabc_backend.files.writers import check_workbook, table_files, write_tables
+from cabc_backend.jobs.analyse import Run
+from cabc_backend.jobs.job import Job
+from cabc_backend.jobs.record import write_record
+from cabc_backend.results import schemas
+from cabc_backend.results.result import Result
+from cabc_backend.runtime.errors import InputError
+
+REPORT = "report.html"
+
+_FIGURES = "figures"
+_SCHEMAS = {"select": schemas.CABC, "rce-ife": schemas.RCE_IFE, "score-clusters": schemas.CLUSTER_SCORER}
+
+
+def planned_files(job: Job) -> list[str]:
+    """The files that `write_run` will write, as far as they are known before the work."""
+    stems = ["selected", *_SCHEMAS[job.analysis]] if job.analysis in _SCHEMAS else ["items", "limits"]
+    return [*table_files(stems, job.files.format), REPORT, RECORD]
+
+
+def write_run(run: Run, folder: Path) -> Result:
+    """Fill a folder with all of the result's tables, its report and its record. Return it with any new warning."""
+    from cabc_backend.report import render
+
+    result, file_format = run.result, run.job.files.format
+    warnings = []
+    if file_format == "xlsx":
+        try:
+            check_workbook(result.tables)
+        except InputError as error:  # the work is done, and must not be lost
+            file_format = "csv"
+            warnings.append(f"{str(error).rpartition(';')[0]}, so the tables were written as CSV.")
+    folder.mkdir(exist_ok=True)
+    warnings += write_tables(result.tables, folder, file_format)
+    result = replace(result, warnings=[*result.warnings, *warnings])
+
+    report = render(result)
+    (folder / REPORT).write_text(report.html, encoding="utf-8")
+    for stem, svg in report.figures.items():
+        (folder / _FIGURES).mkdir(exist_ok=True)
+        (folder / _FIGURES / f"{stem}.svg").write_text(svg, encoding="utf-8")
+    write_record(folder, run.job, run.fingerprints, result.summary, result.warnings, files_in(folder))
+    return result
