@@ -3,7 +3,7 @@
 OUTCOME = "What to predict"
 STUDY = "How the study was designed"
 FEATURES = "Which features to use"
-GROUPS = "Which groups to compare"
+GROUPS = "How the features are grouped"
 PANEL = "What to deliver"
 VALIDATION = "How to validate"
 METHOD = "How to search"

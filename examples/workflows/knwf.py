@@ -73,7 +73,8 @@ class Workflow:
         """Place a node at (column, row) and return its id. Each input is a (node id, output port)."""
         node_id = len(self._nodes) + 1
         file = f"{node.name} (#{node_id})/settings.xml"
-        self._settings[file] = _node_settings(node, note)
+        # KNIME warns on loading unless a node comes to its saved state. No reader knows its columns before it has run.
+        self._settings[file] = _node_settings(node, note, "IDLE" if inputs else "CONFIGURED")
         self._nodes[f"node_{node_id}"] = {
             "id": node_id,
             "node_settings_file": file,
@@ -145,7 +146,7 @@ def _annotation(text: str) -> dict[str, Any]:
     }
 
 
-def _node_settings(node: Node, note: str) -> dict[str, Any]:
+def _node_settings(node: Node, note: str, state: str) -> dict[str, Any]:
     tree: dict[str, Any] = {}
     for path, variable in node.variables.items():
         branch = tree
@@ -163,7 +164,7 @@ def _node_settings(node: Node, note: str) -> dict[str, Any]:
         **({"variables": {"version": "V_2019_09_13", "tree": tree}} if tree else {}),
         "nodeAnnotation": _annotation(note),
         "customDescription": None,
-        "state": "IDLE",
+        "state": state,
         "factory": node.factory,
         "node-name": node.name,
         **{

@@ -45,7 +45,7 @@ class ApplySettings(Settings):
 class ApplySelection(
     Dialog,
     saved=saved_paths.APPLY_SELECTION,
-    parts=[Part(ApplySettings, (SAMPLE_PORT, DATA_PORT)), Part(LayoutSettings, (DATA_PORT,))],
+    parts=[Part(ApplySettings, (SAMPLE_PORT, DATA_PORT)), Part(LayoutSettings, (SAMPLE_PORT, DATA_PORT))],
 ):
     """Reduces a table to the features that a selector chose.
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import knime.extension as knext
 
 from cabc_backend.runtime.errors import InputError
-from cabc_nodes.controls import Control, Form, Json, Since, shown_if, split_names
+from cabc_nodes.controls import Control, Form, Json, Since, shown_if, split_names, with_options
 
 MOST_OFFERED = 2000  # columns of one type in a list; KNIME sends each to the dialog once per control
 NONE, TYPED = "<none>", "<type a name>"
@@ -44,11 +44,6 @@ def offer(schemas: Sequence[Any], types: Collection[str], chosen: Collection[str
 def no_columns(context: knext.DialogCreationContext) -> knext.Schema:
     """What KNIME is told to list, since the controls fill in their lists themselves."""
     return knext.Schema.from_columns([])
-
-
-def with_options(element: Json, **options: Any) -> Json:
-    """The element with these options added."""
-    return element | {"options": element["options"] | options}
 
 
 def _type_name(ktype: str) -> str | None:
@@ -118,8 +113,10 @@ class ColumnControl(Control):
     def elements(self, form: Form) -> list[Json]:
         chosen = form.stored[self.name]
         entries, n_cut = offer([form.inputs[port] for port in self.ports], self.spec.types, [chosen])
-        if n_cut or chosen == TYPED:
+        if n_cut:
             entries.insert(0, {"id": TYPED, "text": f"Type a name ({n_cut:,} columns are not listed)"})
+        elif chosen == TYPED:
+            entries.insert(0, {"id": TYPED, "text": "Type a name"})
         if not self.spec.required:  # KNIME's own entry for this is missing in 5.5 to 5.7
             entries.insert(0, {"id": NONE, "text": self.unset})
         return [

@@ -36,6 +36,11 @@ class Form(NamedTuple):
         return {"scope": self.elements[parameter]["scope"], "schema": {"oneOf": [{"const": v} for v in values]}}
 
 
+def with_options(element: Json, **options: Any) -> Json:
+    """The element with these options added."""
+    return element | {"options": element["options"] | options}
+
+
 def shown_if(element: Json, conditions: list[Json]) -> Json:
     """The element, shown only while these conditions hold, as well as those that it had."""
     if "rule" in element:
@@ -52,6 +57,11 @@ class Control:
     name: str
     spec: Spec
     ports: tuple[int, ...]
+
+    @property
+    def advanced(self) -> bool:
+        """Whether it shows only among the advanced settings."""
+        return self.spec.advanced
 
     @property
     def unset(self) -> str:

@@ -10,8 +10,8 @@ import knime.extension.parameter as knime_parameters
 from cabc_backend.settings import sections
 from cabc_backend.settings.declare import Settings, Spec
 from cabc_nodes.column_controls import ColumnControl, ColumnsControl, guess_key
-from cabc_nodes.controls import Control, Form, Json, OptionalControl, Since, shown_if
-from cabc_nodes.feature_filter import FILTER, FeatureFilter
+from cabc_nodes.controls import Control, Form, Json, OptionalControl, Since, shown_if, with_options
+from cabc_nodes.feature_filter import FeatureFilter, FeatureNames
 from cabc_nodes.saved_paths import LATER, LATER_SINCE
 
 S = TypeVar("S", bound=Settings)
@@ -107,18 +107,14 @@ class Dialog:
 
     def _sections(self) -> dict[str, list[Control]]:
         by_section: dict[str, list[Control]] = {title: [] for title in sections.ORDER}
-        for control in sorted(self._controls.values(), key=lambda control: control.spec.advanced):
+        for control in sorted(self._controls.values(), key=lambda control: control.advanced):
             by_section.setdefault(control.spec.section, []).append(control)
         return {title: controls for title, controls in by_section.items() if controls}
 
     def _elements(self, control: Control, form: Form) -> Iterator[Json]:
+        conditions = [self._controls[other].has_one_of(form, values) for other, values in control.spec.when.items()]
         for element in control.elements(form):
-            advanced = control.spec.advanced and not element["scope"].endswith(f"/{FILTER}")
-            element["options"]["isAdvanced"] = advanced
-            yield shown_if(element, self._conditions(control, form))
-
-    def _conditions(self, control: Control, form: Form) -> list[Json]:
-        return [self._controls[other].has_one_of(form, values) for other, values in control.spec.when.items()]
+            yield shown_if(with_options(element, isAdvanced=control.advanced), conditions)
 
 
 def install() -> None:
@@ -135,6 +131,8 @@ def install() -> None:
 def _control(name: str, spec: Spec, ports: tuple[int, ...]) -> Control:
     if name == "exclude":
         return FeatureFilter(name, spec, ports)
+    if name == "feature_names":
+        return FeatureNames(name, spec, ports)
     if spec.kind == "column":
         return ColumnControl(name, spec, ports)
     if spec.kind == "columns":

@@ -1,4 +1,4 @@
-"""KNIME's column filter as the way to choose a selector's features."""
+"""The controls that say which the features are: KNIME's column filter or, with features in rows, their names."""
 
 import re
 from collections.abc import Mapping
@@ -7,9 +7,9 @@ from typing import Any
 import knime.extension as knext
 
 from cabc_backend.runtime.errors import InputError
-from cabc_nodes.column_controls import ColumnsControl, no_columns, offer, with_options
-from cabc_nodes.controls import Form, Json, Since, shown_if
-from cabc_nodes.sample_table import layouts_with_samples_in_rows
+from cabc_nodes.column_controls import ColumnControl, ColumnsControl, no_columns, offer
+from cabc_nodes.controls import Form, Json, Since, shown_if, with_options
+from cabc_nodes.sample_table import LayoutSettings
 
 FILTER = "features"
 
@@ -28,6 +28,10 @@ class FeatureFilter(ColumnsControl):
     the filter cannot offer every feature.
     """
 
+    @property
+    def advanced(self) -> bool:
+        return False
+
     def parameters(self, since: Since) -> dict[str, Any]:
         column_filter = knext.ColumnFilterParameter(
             _LABEL, _HELP, schema_provider=no_columns, since_version=since.others
@@ -35,16 +39,17 @@ class FeatureFilter(ColumnsControl):
         return super().parameters(since) | {FILTER: column_filter}
 
     def elements(self, form: Form) -> list[Json]:
-        samples, data = (form.inputs[port] for port in self.ports)
+        sample_port, data_port = self.ports
         manual = form.stored[FILTER]["manualFilter"]
-        entries, n_cut = offer([data], (), [*manual["manuallySelected"], *manual["manuallyDeselected"]])
+        entries, n_cut = offer(
+            [form.inputs[data_port]], (), [*manual["manuallySelected"], *manual["manuallyDeselected"]]
+        )
         column_filter = with_options(form.elements[FILTER], possibleValues=entries)
         if n_cut:
             column_filter["label"] = f"{_LABEL} ({n_cut:,} are not listed)"
             column_filter["options"]["unknownValuesText"] = "Any unknown or unlisted column"
 
-        in_columns = form.one_of("layout", layouts_with_samples_in_rows(samples))
-        in_rows = in_columns | {"schema": {"not": in_columns["schema"]}}
+        in_columns, in_rows = _feature_layouts(form, sample_port)
         elements = [shown_if(column_filter, [in_columns])]
         if form.stored[self.name]:
             elements.append(self._search_box(form)[0])
@@ -52,6 +57,23 @@ class FeatureFilter(ColumnsControl):
 
     def described(self) -> list[dict[str, str]]:
         return [{"name": _LABEL, "description": _HELP}, *super().described()]
+
+
+class FeatureNames(ColumnControl):
+    """The column of the data that names the features, shown while they are in rows."""
+
+    def elements(self, form: Form) -> list[Json]:
+        sample_port, data_port = self.ports
+        _, in_rows = _feature_layouts(form, sample_port)
+        of_the_data = ColumnControl(self.name, self.spec, (data_port,))
+        return [shown_if(element, [in_rows]) for element in of_the_data.elements(form)]
+
+
+def _feature_layouts(form: Form, sample_port: int) -> tuple[Json, Json]:
+    """The conditions that the features are in columns, and that they are in rows."""
+    choices = LayoutSettings.specs()["layout"].choices
+    in_rows = [name for name in choices if LayoutSettings(layout=name).features_in_rows(form.inputs[sample_port])]
+    return form.one_of("layout", [name for name in choices if name not in in_rows]), form.one_of("layout", in_rows)
 
 
 def filtered_out(stored: Mapping[str, Any], schema: knext.Schema) -> list[str]:
@@ -77,7 +99,7 @@ def filtered_out(stored: Mapping[str, Any], schema: knext.Schema) -> list[str]:
 def _pattern(stored: Mapping[str, Any]) -> re.Pattern[str]:
     text = stored["patternFilter"]["pattern"]
     if stored["mode"] == "WILDCARD":
-        text = re.escape(text).replace(r"\*", ".*").replace(r"\?", ".")
+        text = re.escape(text).replace(r"\*", ".*").replace(r"\?", ".?")  # as the dialog has it
     try:
         return re.compile(text, re.NOFLAG if stored["patternFilter"]["isCaseSensitive"] else re.IGNORECASE)
     except re.error as error:

@@ -53,17 +53,11 @@ class LayoutSettings(PivotSettings):
         FEATURES,
         types=("text", "integer"),
         unset="Automatic",
-        when={"layout": ("auto", "features_in_rows")},
     )
 
     def features_in_rows(self, sample_table: object) -> bool:
         """Whether the data is to be transposed, given the sample table or None."""
-        return self.layout not in layouts_with_samples_in_rows(sample_table)
-
-
-def layouts_with_samples_in_rows(sample_table: object) -> list[str]:
-    """The values of `layout` under which the data's rows are samples, given the sample table or None."""
-    return ["samples_in_rows", "auto"] if sample_table is None else ["samples_in_rows"]
+        return self.layout == "features_in_rows" or (self.layout == "auto" and sample_table is not None)
 
 
 def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> Study:

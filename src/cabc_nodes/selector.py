@@ -17,7 +17,7 @@ from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import GROUPS
 from cabc_backend.tables.feature_sets import group_pairs
 from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, TEXT, column
-from cabc_backend.tables.names import find_column, guess_target
+from cabc_backend.tables.names import NameIndex, guess_target
 from cabc_nodes.dialog import Part
 from cabc_nodes.feature_filter import FILTER, filtered_out
 from cabc_nodes.node import AnalysisNode
@@ -103,7 +103,7 @@ GROUP_PART = Part(GroupSettings, (GROUP_PORT,))
 
 def parts(settings: type[SelectionSettings]) -> list[Part]:
     """A selector's own settings, and those for the layout of its data."""
-    return [Part(settings, (SAMPLE_PORT, DATA_PORT)), Part(LayoutSettings, (DATA_PORT,))]
+    return [Part(settings, (SAMPLE_PORT, DATA_PORT)), Part(LayoutSettings, (SAMPLE_PORT, DATA_PORT))]
 
 
 class Selector(AnalysisNode):
@@ -139,9 +139,12 @@ class Selector(AnalysisNode):
             raise InputError("With features in rows the classes come from a sample table; add that port.")
         columns = [*(() if transposed else data), *(samples or ())]
         settings = self.read(self.settings)
-        for role, name in (("class", settings.target), ("subject", settings.subject), ("site", settings.site)):
-            if name is not None:
-                find_column([entry.name for entry in columns], name, role)
+        index = NameIndex([entry.name for entry in columns])
+        for role, spec in settings.specs().items():
+            if spec.kind == "column" and (name := getattr(settings, role)) is not None:
+                index.find(name, "class" if role == "target" else role)
+        if not transposed and len(filtered_out(self.stored()[FILTER], data)) == data.num_columns > 0:
+            raise InputError("The filter of feature columns includes none; move the features to Includes.")
         if settings.target is None:  # text comes last, since the guess falls back on the last column
             kinds = (knext.int32(), knext.int64(), knext.bool_(), knext.string())
             plausible = [entry.name for kind in kinds for entry in columns if entry.ktype == kind]

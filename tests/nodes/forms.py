@@ -16,14 +16,11 @@ def resolve(document, scope):
     return document
 
 
-def _matches(value, schema):
-    return not _matches(value, schema["not"]) if "not" in schema else {"const": value} in schema["oneOf"]
-
-
 def _holds(condition, dialog):
     if "conditions" in condition:
         return all(_holds(part, dialog) for part in condition["conditions"])
-    return _matches(resolve(dialog["data"], condition["scope"].replace("/properties", "")), condition["schema"])
+    value = resolve(dialog["data"], condition["scope"].replace("/properties", ""))
+    return {"const": value} in condition["schema"]["oneOf"]
 
 
 def shown(dialog, advanced=False):

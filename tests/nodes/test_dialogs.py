@@ -1,12 +1,24 @@
 import re
+from dataclasses import dataclass
 from xml.etree import ElementTree
 
 import pyarrow as pa
 import pytest
 from matplotlib.image import imread
 
+from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
+from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import GROUPS
-from tests.nodes.cases import NODES, SELECTORS, features_in_rows, inputs_for, planted, settings_classes, with_columns
+from tests.nodes.cases import (
+    NODES,
+    SELECTORS,
+    awkward_columns,
+    features_in_rows,
+    inputs_for,
+    planted,
+    settings_classes,
+    with_columns,
+)
 from tests.nodes.forms import controls, offered, resolve, shown
 from tests.nodes.host import ROOT, NodeFailed
 
@@ -105,11 +117,89 @@ def test_the_sample_table_offers_its_columns(host):
     assert offered(dialog, "feature_names") == ["<none>", "gene"]
 
 
-def test_a_wide_table_offers_its_ends_and_its_few_other_columns(host, monkeypatch):
+def test_what_does_not_apply_is_hidden(host):
+    def all_shown(*inputs, **settings):
+        return set(shown(host.node("cluster_scorer", **settings).dialog(*inputs), advanced=True))
+
+    table, groups = planted(), pa.table({"pathway": ["p"], "gene": ["g00"]})
+    assert "site" in all_shown(table) - all_shown(table, validation="none")
+    assert {"n_clusters", "clustering"} <= all_shown(table) - all_shown(table, None, groups)
+    in_rows = all_shown(*features_in_rows(table))
+    assert all_shown(table) - in_rows == {"features"}
+    assert in_rows - all_shown(table) == {"feature_names", "exclude_typed"}
+
+
+def test_lists_offer_fitting_columns_and_none_only_where_it_is_allowed(host):
+    table = with_columns(planted(n_features=3), **awkward_columns(40))
+    dialog = host.node("abc_analysis").dialog(table)
+    assert offered(dialog, "value") == ["g00", "g01", "g02", "children"]
+    assert offered(dialog, "group") == ["<none>", "class", "visit", "children", "note"]
+    dialog = host.node("rce_ife_loop", subject="note").dialog(table)
+    assert offered(dialog, "subject") == ["<none>", "class", "children", "note"]
+    assert not controls(dialog)["subject"][1]["options"]["showNoneColumn"]  # or some versions would show two
+    assert "<none>" not in offered(dialog, "target")
+
+
+def test_a_cut_list_says_so_and_takes_typed_names(host, monkeypatch):
     monkeypatch.setattr("cabc_nodes.column_controls.MOST_OFFERED", 4)
     table = planted().add_column(9, "age", pa.array(range(40), pa.int32()))
-    dialog = host.node("rce_ife_loop").dialog(table)
+    node = host.node("recursive_cabc_selector", always_keep=["g07"])
+    dialog = node.dialog(table)
     assert offered(dialog, "features") == ["g00", "g01", "age", "g18", "g19", "class"]
+    assert "g07" in offered(dialog, "always_keep")
+    assert "16 are not listed" in controls(dialog)["features"][1]["label"]
+    assert "15 columns are not listed" in controls(dialog)["always_keep_typed"][1]["label"]
+    typing = controls(dialog)["target"][1]["options"]["possibleValues"][0]
+    assert "16 columns are not listed" in typing["text"] and "target_typed" not in shown(dialog)
+
+    assert {"target_typed", "exclude_typed"} <= set(shown(node.set(target=typing["id"]).dialog(table)))
+    with pytest.raises(NodeFailed, match="type the column's name"):
+        node.configure(table)
+    settings = node.set(target_typed="g10", always_keep_typed='g08, "a, b"').read(CABCSettings)
+    assert (settings.target, settings.always_keep) == ("g10", ("g07", "g08", "a, b"))
+
+
+def test_a_number_is_automatic_or_custom(host):
+    def size(node):
+        return node.read(CABCSettings).n_features_to_select
+
+    node = host.node("recursive_cabc_selector", n_features_to_select_custom=7)
+    assert size(node) is None and "n_features_to_select_custom" not in shown(node.dialog(planted()))
+    node.set(n_features_to_select_choice="custom")
+    assert size(node) == 7 and "n_features_to_select_custom" in shown(node.dialog(planted()))
+    assert "n_features_to_select" not in controls(node.dialog(planted()))
+
+
+@pytest.mark.parametrize("switch", ["unset", "custom"])
+def test_a_flow_variable_overrules_the_switch(host, switch):
+    node = host.node("rce_ife_loop", n_features_to_select_choice=switch, positive_class_choice=switch)
+    for given, meant in (((100, "case"), (100, "case")), ((0, ""), (None, None))):
+        node.set(n_features_to_select=given[0], positive_class=given[1])
+        for _ in ("as given", "after the dialog"):
+            settings = node.read(RCEIFESettings)
+            assert (settings.n_features_to_select, settings.positive_class) == meant
+            node.model = node.dialog(planted())["data"]["model"]
+
+
+@pytest.mark.parametrize(("minimum", "zero_means"), [(0, 0), (1, None)])
+def test_a_number_that_becomes_automatic_keeps_its_saved_value(host, minimum, zero_means):
+    from knime.extension.parameter import inject_parameters, validate_parameters
+
+    from cabc_nodes.dialog import Dialog, Part
+
+    @dataclass(frozen=True, kw_only=True)
+    class Effort(Settings):
+        repetitions: int | None = setting("integer", None, "", "", "", minimum=minimum, maximum=1000)
+
+    class Node(Dialog, saved={"repetitions": "run"}, parts=[Part(Effort)]):
+        pass
+
+    assert Node().read(Effort).repetitions is None
+    for stored, meant in ((100, 100), (0, zero_means)):
+        node, saved = Node(), {"model": {"run": {"repetitions": stored}}}
+        validate_parameters(node, saved, "0.1.0")
+        inject_parameters(node, saved, "0.1.0")
+        assert node.read(Effort).repetitions == meant
 
 
 @pytest.mark.parametrize("labels", [["control", "case"], [0.0, 1.0]])
@@ -130,6 +220,8 @@ def test_the_class_column_is_guessed(host, labels):
         ({"cluster_counts": "ten, five"}, "cluster_counts .* 'ten, five'; make it whole numbers"),
         ({"cluster_counts": "2, 5"}, "falling numbers"),
         ({"outer_folds": 0}, "smaller than the minimal value 2"),
+        ({"n_features_to_select": -3}, "n_features_to_select .* is -3; make it a whole number from 1"),
+        ({"positive_class_choice": "custom"}, "is empty; fill it in"),
         ({"learner": "FOREST"}, "not one of the available options: 'forest', 'svm'"),
         ({"layout": "features_in_rows"}, "add that port"),
     ],

@@ -23,6 +23,8 @@ def parse(element):
     if element.tag == "{http://www.knime.org/2008/09/XMLConfig}config":
         values = {child.get("key"): parse(child) for child in element}
         assert len(values) == len(element)
+        if values.get("null_Internals"):
+            return None
         if "array-size" in values:
             return [values[str(i)] for i in range(values["array-size"])]
         return values
@@ -101,6 +103,14 @@ def test_the_wiring_is_sound_and_our_settings_load(host, name):
             source, at = saved.sources[number, i]
             given = host.nodes[ours[source].id]["output_port_specifier"][at - 1] if source in ours else None
             assert (given["type_string"] if given else "PortType.TABLE") == port["type_string"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_nodes_are_saved_in_the_state_that_loading_gives_them(name):
+    saved = Saved(name)
+    configured = {node["name"] for node in saved.nodes.values() if node["state"] == "CONFIGURED"}
+    idle = {node["name"] for node in saved.nodes.values() if node["state"] == "IDLE"}
+    assert configured - {"String to Path (Variable)"} == {"CSV Reader"} and not configured & idle
 
 
 @pytest.mark.usefixtures("no_figures")
