@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
 from numba.core import event
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from cabc_backend.runtime.dask_cluster import Execute, connected
 from cabc_backend.runtime.errors import Cancelled
@@ -137,6 +137,14 @@ def _perform(job: _Job, meter: _Meter, function: Callable[..., T], *args: Any) -
     return result
 
 
+@cache
+def _native_pools() -> ThreadpoolController:
+    """Looked up once, as that walks through every loaded library, which takes seconds under Wine."""
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
+
+    return ThreadpoolController()
+
+
 def _join_pool() -> None:
     _current.in_pool = True
 
@@ -148,7 +156,7 @@ def supervise(
     job, meter = _Job(), _Meter()
     with ExitStack() as stack:
         # BLAS's own threads would compete with ours, and make sums depend on their number.
-        stack.enter_context(threadpool_limits(1, user_api="blas"))
+        stack.enter_context(_native_pools().limit(limits=1, user_api="blas"))
         if scheduler:
             job.cluster = stack.enter_context(connected(scheduler))
         elif n_threads > 1:
