@@ -6,12 +6,15 @@ numba's reference counting, whose atomic operations would otherwise cost more th
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic, overload
+
+from cabc_backend.engine.cache import HealingCache
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -24,11 +27,11 @@ _SOURCE_DIGEST = hashlib.sha256(
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls, and cache it on disk where there is a writable place."""
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    try:
-        # The cache does not tell bounds-checked code from unchecked code.
-        return numba.njit(function, cache=not numba.config.BOUNDSCHECK, **_OPTIONS, **options)
-    except RuntimeError:
-        return numba.njit(function, **_OPTIONS, **options)
+    compiled: Any = numba.njit(function, **_OPTIONS, **options)
+    if not numba.config.BOUNDSCHECK:  # the cache does not tell bounds-checked code from unchecked code
+        with suppress(RuntimeError):
+            compiled._cache = HealingCache(function)
+    return compiled
 
 
 def step(function: Callable[..., Any], **options: Any) -> Any:
