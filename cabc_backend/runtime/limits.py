@@ -1,6 +1,7 @@
 """The largest inputs that are accepted. Every check needs only a shape, so a refusal is quick."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 import psutil
 
@@ -15,7 +16,7 @@ MOST_ITEMS = 200_000_000
 
 MATRIX_BYTES, THREAD_BYTES = 4, 6  # per cell: the float32 matrix, and each worker thread's ranks and copies
 
-_CGROUP = Path("/sys/fs/cgroup")
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def check_table(n_rows: int, n_columns: int) -> None:
@@ -58,10 +59,30 @@ def affordable_threads(n_threads: int, n_cells: int) -> int:
 
 
 def free_memory() -> int:
-    """The bytes that this process can still take, within its container's limit if it has one."""
-    free = psutil.virtual_memory().available
+    """The bytes that this process can still take, within the limits of its container, service or batch job."""
+    return max(0, min([psutil.virtual_memory().available, *_free_in_cgroups()]))
+
+
+def _free_in_cgroups() -> Iterator[int]:
+    """What is left of each memory limit on this process's control group and on the groups above it."""
     try:
-        allowed = int((_CGROUP / "memory.max").read_text())
-    except (OSError, ValueError):  # no container, or "max"
-        return free
-    return max(0, min(free, allowed - psutil.Process().memory_info().rss))
+        memberships = _OWN_CGROUPS.read_text(errors="surrogateescape").splitlines()
+    except OSError:  # not Linux
+        return
+    for membership in memberships:
+        _, controllers, path = membership.split(":", 2)
+        if not controllers:  # cgroup v2
+            root, limit, usage, prefix = _CGROUPS, "memory.max", "memory.current", ""
+        elif "memory" in controllers.split(","):
+            root, limit, usage, prefix = _CGROUPS / "memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"
+        else:
+            continue
+        own = PurePosixPath(path.lstrip("/"))
+        for folder in (root / group for group in (own, *own.parents)):
+            try:
+                unused = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
+            except (OSError, ValueError):  # the limit is "max", or a container shows only its own group, as the root
+                continue
+            # Cached files count as used, but give way.
+            yield unused + sum(int(statistics.get(prefix + kind, 0)) for kind in ("active_file", "inactive_file"))

@@ -1,4 +1,3 @@
-import psutil
 import pytest
 
 from cabc_backend.runtime import limits
@@ -31,10 +30,28 @@ def test_a_shape_past_a_limit_is_refused(plenty, shape, message):
         limits.check_table(*shape)
 
 
-def test_a_container_limit_counts(monkeypatch, tmp_path):
-    monkeypatch.setattr(limits, "_CGROUP", tmp_path)
-    (tmp_path / "memory.max").write_text("max\n")
+V2 = ("", "memory.max", "memory.current", "inactive_file", "max")
+V1 = ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file", 2**63 - 4096)
+
+
+@pytest.mark.parametrize("limited", ["", "slurm", "slurm/job 7", "slurm/job 7/step"])
+@pytest.mark.parametrize(("membership", "version"), [("0::/{}", V2), ("5:cpu,cpuacct:/\n4:memory:/{}\n0::/", V1)])
+def test_the_limit_of_any_enclosing_cgroup_counts_with_what_is_used(
+    membership, version, limited, monkeypatch, tmp_path
+):
+    root, limit, usage, cached, unlimited = version
+    monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(limits, "_OWN_CGROUPS", tmp_path / "own")
+    limits.check_table(100, 100_000)  # as where there are no cgroups
+    (tmp_path / "own").write_text(membership.format("slurm/job 7/step/hidden") + "\n")
+    for group in ["", "slurm", "slurm/job 7", "slurm/job 7/step"]:
+        folder = tmp_path / root / group
+        folder.mkdir(exist_ok=True)
+        (folder / limit).write_text(f"{unlimited}\n")
+        (folder / usage).write_text("7990000000\n")
+        (folder / "memory.stat").write_text(f"shmem 5\n{cached} 20000000\n")
     limits.check_table(100, 100_000)
-    (tmp_path / "memory.max").write_text(f"{psutil.Process().memory_info().rss + 10**7}\n")
+    (tmp_path / root / limited / limit).write_text("8000000000\n")
+    assert limits.free_memory() == 30_000_000
     with pytest.raises(InputError, match=r"100 rows and 100,000 columns needs about 0\.1 GB"):
         limits.check_table(100, 100_000)
