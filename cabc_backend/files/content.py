@@ -18,6 +18,8 @@ from cabc_backend.runtime.limits import MOST_COLUMNS, MOST_ITEMS, check_memory
 SEPARATORS = "\t;|,"  # by precedence: the later ones are the likelier to stand inside values
 
 _BYTES_PER_CHARACTER = 8  # while a text, its cells and their numbers are all in memory
+_MOST_PACKED = 300  # times; a table of 99% zeros shrinks by less than a third of that
+_SMALL = 50_000_000  # bytes, which may be packed however well
 
 
 @contextmanager
@@ -54,6 +56,7 @@ def _parts(path: Path) -> Iterator[bytes]:
     with _opened(path) as file:
         while part := file.read(2**24):
             size += len(part)
+            check_packing(path.stat().st_size, size)
             check_memory(_BYTES_PER_CHARACTER * max(size, path.stat().st_size), "Reading this file")
             yield part
 
@@ -74,6 +77,15 @@ def _text_parts(path: Path, most_lines: int) -> Iterator[bytes]:
                 f"the file's lines have more cells than the limit of {MOST_COLUMNS:,} columns; use fewer columns."
             )
         yield part
+
+
+def check_packing(packed: int, unpacked: int) -> None:
+    """Refuse a small file that would take gigabytes to read, and can hardly hold data. The sizes are in bytes."""
+    if unpacked > max(_SMALL, _MOST_PACKED * packed):
+        raise InputError(
+            f"the file unpacks to over {_MOST_PACKED} times its size, so it holds little but repeats; "
+            "if it is the right one, save it as plain CSV."
+        )
 
 
 def is_gzipped(path: Path) -> bool:

@@ -10,6 +10,7 @@ from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
+from cabc_backend.files.content import check_packing
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_memory
 
@@ -45,7 +46,9 @@ class _Extent:
 
 def check_archive(archive: ZipFile) -> None:
     """Refuse a workbook that cannot be opened in the free memory. OpenDocument's sheets are all read on opening."""
-    check_memory(sum(member.file_size for member in archive.infolist()), "Unpacking this file")
+    unpacked = sum(member.file_size for member in archive.infolist())
+    check_packing(sum(member.compress_size for member in archive.infolist()), unpacked)
+    check_memory(unpacked, "Unpacking this file")
     if "content.xml" in archive.namelist():
         with archive.open("content.xml") as content:
             _check_ods_sheets(content)

@@ -70,11 +70,13 @@ def contents(tmp_path):
         "gct": formats.GCT.encode(),
         "cls": formats.CLS.encode(),
         "txt": formats.SERIES_MATRIX.encode(),
+        "ods": formats.ods([["id", "g1"], ["S1", 1.5], ["S2", 2]]),
+        "soft": formats.data_set({"p1": [1, 2], "p2": [3, 4]}, [("sex", "f", [1, 2])]).encode(),
         "gmt": formats.GMT.encode(),
     }
 
 
-@pytest.mark.parametrize("kind", ["csv", "gz", "xlsx", "parquet", "arrow", "gct", "cls", "txt", "gmt"])
+@pytest.mark.parametrize("kind", ["csv", "gz", "xlsx", "parquet", "arrow", "gct", "cls", "txt", "gmt", "ods", "soft"])
 def test_cut_and_damaged_files_give_a_table_or_our_error(saved, tmp_path, kind):
     rng = np.random.default_rng(2)
     whole, data = contents(tmp_path)[kind], saved(formats.GCT, "data.gct")

@@ -75,11 +75,29 @@ def test_gct_1_3_brings_its_own_annotations(saved):
     assert study.table.to_pydict() == {"sample": ["S1", "S2"], "TP53": [1, 2], "kind": ["x", "y"]}
 
 
-def test_cls_labels_are_names_or_follow_the_names_in_order():
-    assert read_cls("3 2 1\n# a b\nb a b") == ["b", "a", "b"]
-    assert read_cls("3 2 1\n#a b\n1 2 2\n") == ["a", "b", "b"]
-    with pytest.raises(InputError, match="write the class names"):
-        read_cls("3 2 1\n# a b\n1 0 0")
+@pytest.mark.parametrize(
+    ("classes", "labels", "meant"),
+    [
+        ("a b", "b a b", "b a b"),
+        ("a b", "1 2 2", "a b b"),
+        ("a b", "0 1 0", "a b a"),
+        ("Tumor Normal", "normal NORMAL tumor", "Normal Normal Tumor"),
+        ("Tumor Normal", "T N N", "Tumor Normal Normal"),
+        ("1 0", "1 1 0", "1 1 0"),
+        ("0 1", "1 1 0", "1 1 0"),
+        ("a b", "1 0 0", None),
+        ("1 0", "0 0 1", None),
+        ("Tumor Normal", "N N T", None),
+        ("Tumor Normal", "normal normal cancer", None),
+    ],
+)
+def test_cls_labels_mean_the_names_that_they_spell_or_else_what_all_programs_agree_on(classes, labels, meant):
+    text = f"3 2 1\n# {classes}\n{labels}\n"
+    if meant is None:
+        with pytest.raises(InputError, match="write the class names"):
+            read_cls(text)
+    else:
+        assert read_cls(text) == meant.split()
 
 
 def test_geo_characteristics_are_read_by_key(saved):

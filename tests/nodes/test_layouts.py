@@ -1,0 +1,103 @@
+"""The field's usual tables in the nodes, and that a node, the command and `select_features` agree."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+from cabc_backend import select_features
+from cabc_backend.cli.commands import cabc
+from cabc_backend.tables.fields import ROW_ID
+from tests.nodes.cases import features_in_rows, outputs, planted, quick, with_columns
+
+pytestmark = [pytest.mark.usefixtures("no_figures"), pytest.mark.filterwarnings("ignore::UserWarning")]
+
+TABLE = planted(n_features=6)
+IDS, NAMES = TABLE[ROW_ID].to_pylist(), TABLE.column_names[1:-1]
+MATRIX, SAMPLES = features_in_rows(TABLE)
+LONG = pa.table(
+    {
+        "SampleID": IDS * len(NAMES),
+        "Assay": [name for name in NAMES for _ in IDS],
+        "NPX": [value for name in NAMES for value in TABLE[name].to_pylist()],
+    }
+)
+
+
+def selector(host, **settings):
+    return quick(host.node("recursive_cabc_selector"), target="class", **settings)
+
+
+def ranking(out):
+    features = out["Features"]
+    return features.filter(features["rank"].is_valid()).select(["feature", "importance"]).to_pydict()
+
+
+@pytest.fixture(scope="module")
+def plain(host):
+    return ranking(outputs(selector(host), TABLE))
+
+
+@pytest.mark.parametrize(
+    ("node_id", "method", "command", "own"),
+    [
+        ("recursive_cabc_selector", "cabc", "select", {}),
+        ("rce_ife_loop", "rce-ife", "rce-ife", {"scoring_splits": 1}),
+        ("cluster_scorer", "clusters", "score-clusters", {"scoring_splits": 1, "n_clusters": 4}),
+    ],
+)
+def test_the_node_the_command_and_python_give_the_same_panel_and_figures(host, tmp_path, node_id, method, command, own):
+    matrix, samples = features_in_rows(planted(n_features=8, shift=0.8))
+    samples = with_columns(samples, stage=[at % 2 + at / 100 for at in range(40)])  # it gives the class away
+    settings = {"target": "class", "n_trees": 5, "repetitions": 2, "outer_folds": 2, "random_state": 5} | own
+    found = select_features(matrix, samples=samples, features_in_rows=True, method=method, **settings)
+
+    pq.write_table(matrix, tmp_path / "matrix")
+    pq.write_table(samples, tmp_path / "samples")
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    files = [str(tmp_path / "matrix"), f"--samples={tmp_path / 'samples'}", f"--out={tmp_path / 'out'}"]
+    CliRunner().invoke(cabc, [command, *files, "--features-in-rows", *options], catch_exceptions=False)
+    assert found.summary.items() <= json.loads((tmp_path / "out" / "run.json").read_bytes()).items()
+
+    out = outputs(host.node(node_id, **settings), matrix, samples)
+    assert 0.5 < found.summary["auc"] < 1 and "stage" not in found.panel
+    for stem in ("features", "performance", "validation"):
+        columns = list(found.tables[stem])
+        of_node = out[stem.capitalize()].select(columns).to_pandas()
+        ours = found.tables[stem]
+        if stem == "features":  # the column of ids is the RowID in KNIME
+            ours = ours[ours["feature"] != "sample"].reset_index(drop=True)
+        assert of_node.equals(ours), stem
+
+
+def test_descriptions_and_ids_with_a_suffix(host, plain):
+    matrix = MATRIX.rename_columns(["gene", *(f"aln/{name}.bam" for name in IDS)])
+    node = selector(host)
+    out = outputs(node, with_columns(matrix, chromosome=["X"] * 6, symbol=[name.upper() for name in NAMES]), SAMPLES)
+    assert ranking(out) == plain
+    assert out["Features"]["description"].to_pylist() == [name.upper() for name in plain["feature"]]
+    assert "'aln/s0.bam' with 's0'" in node.warnings[0]
+
+
+def test_qiime_metadata_with_its_row_of_types(host, plain):
+    samples = pa.concat_tables([pa.table({"id": ["#q2:types"], "class": ["categorical"]}), SAMPLES])
+    assert ranking(outputs(selector(host), MATRIX, samples.combine_chunks())) == plain
+
+
+def test_mothur(host, plain):
+    groups = [2003650 + 977 * (7 * row % 40) for row in range(40)]
+    shared = pa.table({"label": [0.03] * 40, "Group": groups, "numOtus": [6] * 40, **TABLE.select(NAMES).to_pydict()})
+    assert ranking(outputs(selector(host), shared, with_columns(SAMPLES, id=groups[::-1]))) == plain
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_table_in_long_form_is_selected_from_and_reduced(host, plain, joined):
+    inputs = [LONG, SAMPLES] if joined else [with_columns(LONG, **{"class": TABLE["class"].to_pylist() * 6})]
+    node = selector(host)
+    out = outputs(node, *inputs)
+    assert ranking(out) == plain
+    assert "long form" in node.warnings[0]
+    assert out["Reduced table"][ROW_ID].to_pylist() == IDS
+    assert host.node("apply_selection").execute(out["Selection"], *inputs)[0].equals(out["Reduced table"])
