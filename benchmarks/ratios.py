@@ -1,5 +1,7 @@
 """Our speed against other implementations and against ourselves, side by side. Times are CPU time on one core."""
 
+import shutil
+import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from scipy.stats import gmean
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import StratifiedShuffleSplit
@@ -20,7 +22,7 @@ from cabc_backend import RCEIFESelector, RecursiveCABCSelector, score_clusters
 from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.engine.batches import ForestOptions, forest_permutation_importance, forest_votes
 from cabc_backend.engine.jobs import Ragged, Splits
-from cabc_backend.engine.slots import build_matrix
+from cabc_backend.engine.slots import build_matrix, build_regression_matrix
 from cabc_backend.runtime.parallel import pause, thread_count
 from cabc_backend.settings.analyses import RCEIFESettings
 
@@ -101,6 +103,71 @@ def scoring_forests() -> None:
         groups = [rng.choice(passed, 10, replace=False) for _ in range(20)]
         leads.append(compare_forests(name, data, groups, n_splits=10, rounds=2))
     print("geometric mean: {:.0f}x scikit-learn, {:.1f}x the fastest native".format(*gmean(leads)))
+
+
+# Reads a table of 200 rows, fits a forest to the first 150 for each ten features, and prints seconds and predictions.
+RANGER = """
+table <- read.table(file("stdin")); X <- as.matrix(table[-(1:2)]); train <- 1:150
+survival <- commandArgs(TRUE) == "survival"
+y <- if (survival) survival::Surv(table[train, 1], table[train, 2]) else table[train, 1]
+run <- function() sapply(seq(1, ncol(X), 10), function(first) {
+  forest <- ranger::ranger(x = X[train, first + 0:9], y = y, num.trees = 100, mtry = 3, min.node.size = 5,
+    splitrule = if (survival) "extratrees" else "variance", oob.error = FALSE, num.threads = 1)
+  found <- predict(forest, X[-train, first + 0:9], num.threads = 1)
+  if (survival) -rowSums(found$chf) else found$predictions
+})
+cat(min(replicate(3, sum(system.time(run())[1:2]))), run())
+"""
+
+
+def ranger(kind: str, X: np.ndarray, y: np.ndarray, event: np.ndarray) -> tuple[float, np.ndarray]:
+    table = "\n".join(" ".join(map(str, row)) for row in np.column_stack([y, event, X]))
+    printed = subprocess.check_output(["Rscript", "-e", RANGER, kind], input=table, text=True)
+    seconds, *predictions = map(float, printed.split())
+    return seconds, np.array(predictions)
+
+
+def regression_forests() -> None:
+    """100 trees that try 3 of 10 features on 150 rows and predict 50, for 20 groups that each hold a marker."""
+    rng = np.random.default_rng(0)
+    signal, X = rng.normal(size=200), rng.normal(size=(200, 200)).astype(np.float32)
+    X[:, ::10] += signal[:, np.newaxis]
+    lifetime, follow_up = rng.exponential(np.exp(1.5 * signal)), rng.exponential(3, 200)
+    time_seen, event = np.minimum(lifetime, follow_up), lifetime <= follow_up
+    train, test, groups = np.arange(150), np.arange(150, 200), np.split(np.arange(200), 20)
+    splits = Splits.of([(train, test)], rng)
+    # ranger splits from 6 draws upward, which are about 4 distinct rows.
+    options = ForestOptions(min_split=4)
+
+    def ours(target: np.ndarray) -> np.ndarray:
+        matrix = build_regression_matrix(X.T, target, train=train)
+        return forest_votes(matrix, splits, Ragged.of(groups), options, pause)
+
+    def on_martingale_residuals() -> np.ndarray:
+        at_risk = time_seen[:, np.newaxis] >= time_seen[train]
+        return -ours(event - at_risk @ (event[train] / at_risk[train].sum(axis=0)))
+
+    def estimator(kind: Any) -> list[np.ndarray]:
+        model = kind(n_estimators=100, max_features=3, min_samples_split=5, n_jobs=1)
+        return [model.fit(X[:150, group], signal[train]).predict(X[150:, group]) for group in groups]
+
+    regression = {"ours": timed(partial(ours, signal), 9)}
+    survival = {"ours": timed(on_martingale_residuals, 9)}
+    regression["scikit-learn"] = timed(partial(estimator, RandomForestRegressor))
+    if find_spec("sklearnex"):
+        from sklearnex.ensemble import RandomForestRegressor as Intelex
+
+        regression["intelex"] = timed(partial(estimator, Intelex), 3)
+    if shutil.which("Rscript"):
+        regression["ranger"] = ranger("regression", X, signal, event)
+        survival["ranger"] = ranger("survival", X, time_seen, event)
+    for name, runs in (("regression", regression), ("survival", survival)):
+        for who, (seconds, predictions) in runs.items():
+            agreement = np.corrcoef(np.ravel(predictions), np.tile(signal[test], len(groups)))[0, 1]
+            print(
+                f"{name}, {who}: {1e3 * seconds / len(groups):.3g} ms, {seconds / runs['ours'][0]:.1f}x ours; "
+                f"correlation with the true signal {agreement:.3f}"
+            )
 
 
 def shapes() -> None:

@@ -1,6 +1,7 @@
 """Time every feature. Run it on a quiet machine: python -m benchmarks.speed [PART ...]
 
-The forests are compared with whichever of scikit-learn-intelex, bankai-random-forest and pyfru are installed.
+The forests are compared with whichever of scikit-learn-intelex, bankai-random-forest and pyfru are installed,
+and with ranger if Rscript is on the PATH and has it.
 The node interface needs a checkout of knime-python, as the node tests do.
 """
 
@@ -12,7 +13,7 @@ import warnings
 from benchmarks import interfaces
 from benchmarks.data import SHAPES
 
-RATIOS = ("scoring_forests", "shapes", "rce_ife", "cluster_scoring", "importance", "scaling")
+RATIOS = ("scoring_forests", "regression_forests", "shapes", "rce_ife", "cluster_scoring", "importance", "scaling")
 SCRIPTS = ("abc_speed", "csv_speed", "node_overhead")
 PARTS = ("start_up", "jobs", *RATIOS, *SCRIPTS)  # jobs come first, while this process is still small
 
