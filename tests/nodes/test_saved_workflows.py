@@ -34,7 +34,8 @@ def test_saved_settings_load_and_keep_their_paths(host, release):
         node = saved_node(host, node_id, release.name)
         node.dialog(*inputs_for(host, node_id))
         for group, values in model.items():
-            assert {name: type(node.model[group][name]) for name in values} == {n: type(v) for n, v in values.items()}
+            for name, saved in values.items():  # up to 5.5, KNIME stores an empty column as null
+                assert isinstance(node.model[group][name], str | None if isinstance(saved, str) else type(saved))
 
 
 def meaning_in_0_1(name, stored):
