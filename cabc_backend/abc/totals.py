@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cabc_backend.tables.cells import filled
 from cabc_backend.tables.columns import kind_of
 from cabc_backend.tables.dataset import TEXT
 
@@ -34,7 +35,7 @@ def _says_total(labels: pa.Table) -> np.ndarray:
     says = np.zeros(labels.num_rows, bool)
     for column in labels.columns:
         if kind_of(column.type) == TEXT:
-            says |= pc.match_substring_regex(column.cast(pa.large_string()), _WORD).fill_null(False).to_numpy()
+            says |= filled(pc.match_substring_regex(column.cast(pa.large_string()), _WORD), False).to_numpy()
     return says
 
 

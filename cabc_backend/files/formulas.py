@@ -7,7 +7,7 @@ Text that already looks guarded gets one more, so that every value comes back as
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.tables.cells import matches, number_pattern
+from cabc_backend.tables.cells import filled, matches, number_pattern
 
 _FORMULA = r"'*\s*[-=+@](?s:.)"
 
@@ -17,7 +17,7 @@ def guard(texts: pa.Array) -> pa.Array:
     guarded = pc.replace_substring_regex(texts, f"^({_FORMULA})", r"'\1", max_replacements=1)
     if guarded.equals(texts):
         return texts
-    return pc.if_else(matches(texts.fill_null(""), number_pattern(".", thousands=False)), texts, guarded)
+    return pc.if_else(matches(filled(texts, ""), number_pattern(".", thousands=False)), texts, guarded)
 
 
 def unguard(texts: pa.Array) -> pa.Array:

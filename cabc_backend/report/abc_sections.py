@@ -13,6 +13,7 @@ from cabc_backend.report.canvas import MOST_BARS, short
 from cabc_backend.report.parts import Section, Table, amount, number, p_value, tabulate, text
 from cabc_backend.results.result import Result
 from cabc_backend.settings.abc import ABCSettings
+from cabc_backend.tables.cells import filled
 from cabc_backend.tables.columns import kind_of
 from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.fields import ROW_ID
@@ -40,7 +41,7 @@ def abc_sections(result: Result) -> list[Section]:
         sections = [Section("Groups", charts=[groups_chart(names, counts, len(firsts))])]
         title = f"The largest group: {short(names[0], 80)}"
         levels = limits[firsts[largest[0]] : np.append(firsts, limits.num_rows)[largest[0] + 1]]
-        is_total = pc.equal(computed["flag"], "total").fill_null(False).to_numpy()
+        is_total = filled(pc.equal(computed["flag"], "total"), False).to_numpy()
         takes_part = takes_part & _in_group(items, settings.group, shown["group"][:1], is_total)
 
     values = computed["abc_value"].to_numpy() if settings.item else read_values(items, settings)

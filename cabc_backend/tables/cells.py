@@ -75,6 +75,15 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
 
 
+def filled(cells: pa.Array | pa.ChunkedArray, value: bool | int | str) -> pa.Array | pa.ChunkedArray:
+    """The cells with `value` where they are null.
+
+    Arrow's own function for this fills the wrong cells on Windows in pyarrow 21, which is KNIME's version
+    (github.com/apache/arrow/issues/47234).
+    """
+    return pc.if_else(cells.is_valid(), cells, pa.scalar(value, cells.type))
+
+
 def workbook_text(number: float) -> str:
     """The text that stands for a worksheet's number."""
     return repr(number).removesuffix(".0")

@@ -14,6 +14,7 @@ from cabc_backend.tables.cells import (
     MISSING_WORD,
     SYMBOLS,
     amount_pattern,
+    filled,
     matches,
     number_pattern,
     parse,
@@ -112,7 +113,7 @@ class Texts:
         cells = pc.utf8_trim_whitespace(_end_to_end(table, pa.large_string()))
         words = pc.unique(cells).drop_null()
         self.words = words.filter(~matches(words, MISSING_WORD)).sort()
-        codes = pc.index_in(cells, self.words).fill_null(-1)
+        codes = filled(pc.index_in(cells, self.words), -1)
         self.codes = codes.to_numpy().reshape(table.num_columns, table.num_rows)
 
     def matches(self, pattern: str) -> np.ndarray:
@@ -184,12 +185,12 @@ def read_words(column: pa.ChunkedArray, name: str, keep: Sequence[str] = ()) -> 
     lower = pc.utf8_lower(pc.utf8_trim_whitespace(words))
     kept = pc.is_in(lower, pa.array(filter(None, map(folded, keep)), lower.type))
     words = words.filter(pc.or_(kept, ~matches(lower, MISSING_WORD)))
-    return words.to_pylist(), pc.index_in(cells, words).fill_null(-1).to_numpy()
+    return words.to_pylist(), filled(pc.index_in(cells, words), -1).to_numpy()
 
 
 def read_names(column: pa.ChunkedArray) -> list[str]:
     """A column of feature or group names, trimmed. "NA" may be a gene, so only a blank is missing: ""."""
-    return pc.utf8_trim_whitespace(column.cast(pa.large_string())).fill_null("").to_pylist()
+    return filled(pc.utf8_trim_whitespace(column.cast(pa.large_string())), "").to_pylist()
 
 
 def is_new(ordered: np.ndarray) -> np.ndarray:

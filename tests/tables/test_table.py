@@ -45,7 +45,7 @@ def test_every_column_has_a_fate():
         "sex": (["m", "m", "f", "f"] * 10, "text"),
         "visit": ([datetime.date(2020, 1, 1 + i % 28) for i in range(40)], "date or time"),
         "visit text": ([f"2020-01-0{1 + i % 3}" for i in range(40)], "date or time"),
-        "knime date": (pa.ExtensionArray.from_storage(LogicalType(), pa.array(shuffled)), "date or time"),
+        "knime date": (pa.ExtensionArray.from_storage(LogicalType(), pa.array(shuffled, pa.int64())), "date or time"),
         "lists": ([[1.0]] * 40, "unsupported type"),
         "age": (shuffled * 1.5, "excluded"),
     }
