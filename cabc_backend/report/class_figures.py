@@ -55,7 +55,7 @@ def _read(column: pa.Table, rows: np.ndarray) -> np.ndarray | Texts:
     if kind_of(column.schema.types[0]) == NUMBER:
         return read_numbers(column, column.schema.types, [0])[0]
     texts = Texts(column)
-    values = texts.numbers[texts.codes[0]]
+    values = texts.numbers(texts.codes)[0][0]
     return texts if (np.isnan(values) & (texts.codes[0] >= 0))[rows].any() else values
 
 
