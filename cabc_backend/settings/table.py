@@ -13,6 +13,23 @@ VALIDATIONS = {
 }
 
 
+def letter_case_setting(values: str, section: str) -> str:
+    """The setting that says whether `values` that differ only in case are one."""
+    return setting(
+        "choice",
+        "auto",
+        "Upper and lower case",
+        f"Whether {values} that differ only in case are the same.",
+        section,
+        choices={
+            "auto": ("Automatic", "Words such as Yes and yes are the same; symbols such as AA, Aa and aa are not."),
+            "ignore": ("Ignore", "They are the same."),
+            "keep": ("Keep", "They are different."),
+        },
+        since="0.2.0",
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class TableSettings(Settings):
     """The roles of a table's columns."""
@@ -37,13 +54,21 @@ class TableSettings(Settings):
         advanced=False,
         types=("text", "integer"),
     )
+    guess_subject: bool = setting(
+        "switch",
+        True,
+        "Find the subject column",
+        "If none is set, use an id that repeats, or a column of many values whose rows resemble each other.",
+        STUDY,
+        since="0.2.0",
+    )
     positive_class: str | None = setting(
         "text",
         None,
         "Positive class",
         "With two classes, the one that sensitivity and precision refer to. "
-        "Unset: a label such as pos, case, yes or 1; else the one that is not called control, normal or "
-        "the like; else the smaller class.",
+        "Unset: a label with a word such as pos, case, yes or +; else the one without control, normal, non or "
+        "the like; else the first of the classes to compare; else the smaller class.",
         OUTCOME,
     )
     classes: tuple[str, ...] = setting(
@@ -57,6 +82,16 @@ class TableSettings(Settings):
     exclude: tuple[str, ...] = setting(
         "columns", (), "Never use as features", "Columns that must not be used as features.", FEATURES
     )
+    include: tuple[str, ...] = setting(
+        "columns",
+        (),
+        "Always use as candidates",
+        "Columns to take as they are, although they look like ids, row numbers, dates or subjects, "
+        "or have a value such as -999 that looks like a code for missing.",
+        FEATURES,
+        since="0.2.0",
+    )
+    letter_case: str = letter_case_setting("classes, categories, subjects and sites", FEATURES)
     pass_through: bool = setting(
         "switch",
         False,

@@ -1,5 +1,7 @@
-"""Read what scikit-learn users have: an array, a sparse matrix or a DataFrame, and labels beside it."""
+"""Read what scikit-learn users have: an array, a sparse matrix or a table, and labels beside it."""
 
+import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,10 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.assemble import assemble
-from cabc_backend.tables.columns import NUMBER, Columns
+from cabc_backend.tables.columns import NUMBER, Columns, table_columns
 from cabc_backend.tables.dataset import DATE, OTHER_TYPE, TEXT, Dataset
 from cabc_backend.tables.labels import read_labels, read_units
-from cabc_backend.tables.names import refuse_repeats
+from cabc_backend.tables.names import find_column, refuse_repeats
 
 SMALLEST_CLASS = 3  # a selector does not validate, so it needs fewer than an analysis
 
@@ -22,16 +24,18 @@ _KINDS = dict.fromkeys("biuf", NUMBER) | dict.fromkeys("mM", DATE) | dict.fromke
 
 
 def read_arrays(
-    X: Any, y: Any, groups: Any = None, *, positive_class: Any = None, text_features: bool = False
+    X: Any, y: Any, groups: Any = None, *, positive_class: Any = None, text_features: bool = False, **options: Any
 ) -> Dataset:
     """The Dataset that `read_dataset` would make of the same data.
 
     Parameters
     ----------
-    X : DataFrame, or numeric array or sparse matrix, of shape (n_rows, n_features)
+    X : pandas, polars or Arrow table, or numeric array or sparse matrix, of shape (n_rows, n_features)
         Columns without text names are called x0, x1, ... and keep their order.
     y, groups : array-like of shape (n_rows,)
         The class and the subject of each row.
+    options
+        `include`, `guess_subject` and `letter_case` of `TableSettings`.
     """
     n_rows, n_columns = X.shape
     if not n_rows or not n_columns:
@@ -39,13 +43,20 @@ def read_arrays(
     check_table(n_rows, n_columns)
     names = column_names(X)
     refuse_repeats(names)
-    settings = TableSettings(target="y", subject=None if groups is None else "groups", positive_class=positive_class)
+    for name, values in (("y", y), ("groups", groups)):
+        _refuse_another_order(X, values, name)
+    subject = None if groups is None else "groups"
+    settings = TableSettings(target="y", subject=subject, positive_class=positive_class, **options)
+    if settings.include:
+        settings = replace(settings, include=tuple(find_column(names, name, "included") for name in settings.include))
     labels = read_labels(_per_row(y, "y", n_rows), settings, keep=("NA",))  # Python has None and NaN
     subjects = None
     if groups is not None:
-        subjects = read_units(_per_row(groups, "groups", n_rows), "groups", "subject", labels.rows)
+        subjects = read_units(
+            _per_row(groups, "groups", n_rows), "groups", "subject", labels.rows, settings.letter_case
+        )
     return assemble(
-        _frame_columns(X, names) if isinstance(X, pd.DataFrame) else _array_columns(X, names),
+        _columns(X, names),
         labels,
         subjects,
         None,
@@ -57,13 +68,45 @@ def read_arrays(
     )
 
 
+def is_table(X: Any) -> bool:
+    """Whether this is a pandas, polars or Arrow table, whose columns have names and types of their own."""
+    return isinstance(X, pd.DataFrame | pa.Table | pa.RecordBatch) or _is_polars(X)
+
+
 def column_names(X: Any) -> list[str]:
     """The names of the columns, as scikit-learn would give them."""
-    return X.columns.tolist() if _is_named(X) else [f"x{position}" for position in range(X.shape[1])]
+    if not _is_named(X):
+        return [f"x{position}" for position in range(X.shape[1])]
+    return X.schema.names if isinstance(X, pa.Table | pa.RecordBatch) else list(X.columns)
+
+
+def _is_polars(X: Any) -> bool:
+    polars = sys.modules.get("polars")  # whoever has such a frame has imported it
+    return polars is not None and isinstance(X, polars.DataFrame)
 
 
 def _is_named(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+    return all(isinstance(name, str) for name in X.columns) if isinstance(X, pd.DataFrame) else is_table(X)
+
+
+def _refuse_another_order(X: Any, values: Any, name: str) -> None:
+    """Rows are paired by position, which would pair the wrong ones if pandas' labels say otherwise."""
+    if not isinstance(X, pd.DataFrame) or not isinstance(values, pd.Series | pd.DataFrame):
+        return
+    ours, theirs = X.index, values.index
+    if not ours.equals(theirs) and len(ours) == len(theirs) and set(ours) == set(theirs):
+        raise InputError(
+            f"X and {name} have the same index in another order; pass {name}.loc[X.index] to pair the rows by "
+            f"label, or {name}.to_numpy() to pair them by position."
+        )
+
+
+def _columns(X: Any, names: list[str]) -> Columns:
+    if isinstance(X, pd.DataFrame):
+        return _frame_columns(X, names)
+    if is_table(X):
+        return table_columns(X.to_arrow() if _is_polars(X) else pa.table(X), names)
+    return _array_columns(X, names)
 
 
 def _frame_columns(frame: pd.DataFrame, names: list[str]) -> Columns:
@@ -80,8 +123,9 @@ def _array_columns(X: Any, names: list[str]) -> Columns:
     X = sparse.csc_array(X) if sparse.issparse(X) else X
 
     def numbers(positions: list[int]) -> np.ndarray:
-        part = X[:, positions]
-        return np.ascontiguousarray((part.toarray() if sparse.issparse(part) else part).T, np.float64)
+        is_run = bool(positions) and positions == list(range(positions[0], positions[-1] + 1))
+        part = X[:, positions[0] : positions[-1] + 1] if is_run else X[:, positions]  # a slice saves a copy
+        return np.array((part.toarray() if sparse.issparse(part) else part).T, np.float64, order="C")
 
     def select(positions: list[int]) -> pa.Table:
         return pa.table(list(numbers(positions)), names=[names[position] for position in positions])

@@ -1,6 +1,7 @@
 """From columns and labels to a checked Dataset: the part that Arrow tables, frames and arrays share."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,14 +10,13 @@ from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables import checks
-from cabc_backend.tables.columns import NUMBER, Columns, by_first_appearance, read_words
-from cabc_backend.tables.dataset import EXCLUDED, IDENTIFIER, TEXT, Dataset
+from cabc_backend.tables.columns import NUMBER, Columns, by_first_appearance
+from cabc_backend.tables.dataset import COUNTER_SUMMARY, IDENTIFIER, SUBJECT, TEXT, Dataset
 from cabc_backend.tables.features import FeatureReader
 from cabc_backend.tables.labels import Labels, check_class_sizes
 from cabc_backend.tables.matrix import Tick, no_tick, read_candidates
-from cabc_backend.tables.names import is_id_name, listed
-
-_MOST_IDS = 10  # the id columns that are searched for repeats
+from cabc_backend.tables.names import counter_summaries, listed
+from cabc_backend.tables.subjects import Features, find_subjects, has_room_for_subjects
 
 
 def assemble(
@@ -37,78 +37,118 @@ def assemble(
     `roles` gives the fates of the columns that the settings put aside; None keeps one off the list of fates.
     Without `by_name` the candidates stay in the order of the columns.
     """
-    names, rows, y, n_classes = columns.names, labels.rows, labels.y, len(labels.classes)
-    units = np.arange(len(rows), dtype=np.int32) if subjects is None else subjects
-    check_class_sizes(labels, units, str(settings.target), smallest_class)
+    names, rows, target = columns.names, labels.rows, str(settings.target)
+    each_row = np.arange(len(rows), dtype=np.int32)
+    check_class_sizes(labels, each_row if subjects is None else subjects, target, smallest_class)
 
-    known: dict[str, str | None] = {
-        name: kind for name, kind in zip(names, columns.kinds, strict=True) if kind not in (NUMBER, TEXT)
-    }
+    included = set(settings.include)
+    known: dict[str, str | None] = {name: COUNTER_SUMMARY for name in counter_summaries(names) if name not in included}
+    known |= {name: kind for name, kind in zip(names, columns.kinds, strict=True) if kind not in (NUMBER, TEXT)}
     known |= roles
     offered = [position for position, name in enumerate(names) if name not in known]
     if by_name:
         offered.sort(key=names.__getitem__)
-    reader = FeatureReader(columns, labels, text_features)
-    offered_names = [names[position] for position in offered]
-    matrix = read_candidates(lambda part: reader.read(offered[part]), offered_names, len(rows), tick)
-    known |= matrix.fates | reader.fates
-    fates = {name: fate for name in names if (fate := known.get(name))}
-    if not len(matrix.kept):
-        raise _no_feature(fates)
-    candidates = [offered_names[place] for place in matrix.kept.tolist()]
-    is_text = np.array([name in reader.categories for name in candidates])
+    reader = FeatureReader(
+        columns, rows, text_features=text_features, included=included, letter_case=settings.letter_case
+    )
+    features = _Features(reader, offered, names, len(rows), tick)
+    features.drop(reader.settle_row_numbers())
+    known |= features.matrix.fates | reader.fates
+    if not features.names:
+        raise _no_feature(_in_table_order(known, names))
 
-    twins = checks.twin_rows(matrix.values, tick)
+    twins, warnings = checks.twin_rows(features.matrix.values, tick), []
+    if subjects is None:
+        set_aside = {name: fate for name, fate in known.items() if fate and name not in included}
+        row_ids = [name for name, fate in roles.items() if fate == IDENTIFIER]
+        compared = features.to_compare(labels.y, twins, included)
+        if found := find_subjects(columns, set_aside, row_ids, compared, rows, settings.letter_case):
+            features.drop([found.name])
+            reader.numeric_ids.pop(found.name, None)
+            warnings.append(checks.subject_warning(found.name, found.codes, used=settings.guess_subject))
+            known[found.name] = roles.get(found.name, IDENTIFIER)
+            if settings.guess_subject:
+                subjects, known[found.name] = found.codes, SUBJECT
+                _check_again(labels, subjects, target, smallest_class, warnings)
+                settings = replace(settings, subject=found.name if found.complete else None)
+
     if subjects is None:
         advice = "Copies with the same class count as one subject, so that no model is tested on its own rows."
-        copies = checks.twin_warning(twins, units, rows, advice)
+        copies = checks.twin_warning(twins, each_row, rows, advice)
         site = 0 if sites is None else sites
-        units = by_first_appearance((twins.astype(np.int64) * n_classes + y) * len(rows) + site)
-        try:
-            check_class_sizes(labels, units, str(settings.target), smallest_class)
-        except InputError as error:
-            raise InputError(" ".join([*copies, str(error)])) from None
-        repeats = _repeated_ids(columns, fates, rows) + copies
+        subjects = by_first_appearance((twins.astype(np.int64) * len(labels.classes) + labels.y) * len(rows) + site)
+        _check_again(labels, subjects, target, smallest_class, copies)
     else:
         advice = "Remove the copies or give them one subject, or the performance is too good."
-        repeats = checks.twin_warning(twins, units, rows, advice)
+        copies = checks.twin_warning(twins, subjects, rows, advice)
 
-    samples = Samples(matrix.values, Classes(y, labels.classes), units, is_text, matrix.scale)
-    id_names = list(reader.numeric_ids)
-    ids = samples._replace(
-        values=np.array(list(reader.numeric_ids.values())).reshape(-1, len(rows)), is_text=np.zeros(len(id_names), bool)
-    )
-    separation = checks.separation_warnings(
-        [candidates[i] for i in checks.separating_beyond_chance(samples, tick)],
-        [id_names[i] for i in checks.separating(ids, tick)[0]],
-    )
+    matrix, categories = features.matrix, features.categories()
+    samples = Samples(matrix.values, Classes(labels.y, labels.classes), subjects, features.is_text(), matrix.scale)
     return Dataset(
         samples=samples,
-        names=candidates,
+        names=features.names,
         positions=np.array(offered)[matrix.kept],
+        categories=categories,
         classes=labels.classes,
         rows=rows,
         sites=sites,
-        fates=fates,
+        fates=_in_table_order(known, names),
         settings=settings,
         warnings=[
-            *repeats,
-            *separation,
+            *warnings,
+            *copies,
+            *checks.leak_warnings(samples, features.names, reader.numeric_ids, tick),
             *labels.warnings,
-            *checks.missing_value_warnings(samples, candidates, tick),
+            *checks.missing_code_warnings(reader.missing_codes),
+            *checks.missing_value_warnings(samples, features.names, categories, tick),
         ],
     )
 
 
-def _repeated_ids(columns: Columns, fates: dict[str, str], rows: np.ndarray) -> list[str]:
-    ids = {name for name, fate in fates.items() if fate == IDENTIFIER or (fate == EXCLUDED and is_id_name(name))}
-    positions = [at for at, name in enumerate(columns.names) if name in ids and columns.kinds[at] in (NUMBER, TEXT)]
-    warnings = []
-    for position in sorted(positions, key=columns.names.__getitem__)[:_MOST_IDS]:
-        name = columns.names[position]
-        _, codes = read_words(columns.select([position]).column(0), name)
-        warnings += checks.repeated_id_warning(name, codes[rows])
-    return warnings
+class _Features:
+    """The candidates' matrix and their names, kept in step while the last columns get their fates."""
+
+    def __init__(self, reader: FeatureReader, offered: list[int], names: list[str], n_rows: int, tick: Tick) -> None:
+        self._reader = reader
+        self.names = [names[position] for position in offered]
+        self.matrix = read_candidates(lambda part: reader.read(offered[part]), self.names, n_rows, tick)
+        if len(self.matrix.kept) < len(offered):
+            self.names = [self.names[place] for place in self.matrix.kept.tolist()]
+
+    def drop(self, unwanted: list[str]) -> None:
+        places = [self.names.index(name) for name in unwanted if name in self.names]
+        self.matrix = self.matrix.without(places)
+        for place in sorted(places, reverse=True):
+            del self.names[place]
+
+    def categories(self) -> dict[str, list[str]]:
+        spelt = self._reader.categories
+        return {name: spelt[name] for name in self.names if name in spelt} if spelt else {}
+
+    def is_text(self) -> np.ndarray:
+        spelt = self._reader.categories
+        return np.array([name in spelt for name in self.names]) if spelt else np.zeros(len(self.names), bool)
+
+    def to_compare(self, strata: np.ndarray, twins: np.ndarray, included: set[str]) -> Features:
+        """What `find_subjects` needs."""
+        whole = np.array(self._reader.may_be_whole)[self.matrix.kept]
+        suspects = np.flatnonzero(whole & has_room_for_subjects(self.matrix.scale.exponent, len(strata)))
+        if included:
+            suspects = suspects[[self.names[place] not in included for place in suspects.tolist()]]
+        originals = np.diff(np.maximum.accumulate(twins), prepend=-1) > 0
+        return Features(self.names, self.matrix.values, self.is_text(), suspects, strata, originals)
+
+
+def _check_again(labels: Labels, subjects: np.ndarray, target: str, smallest: int, causes: list[str]) -> None:
+    """Refuse classes that have become too small, with the sentences that say why rows share a subject."""
+    try:
+        check_class_sizes(labels, subjects, target, smallest)
+    except InputError as error:
+        raise InputError(" ".join([*causes, str(error)])) from None
+
+
+def _in_table_order(known: dict[str, str | None], names: list[str]) -> dict[str, str]:
+    return {name: fate for name in names if name in known and (fate := known[name])}
 
 
 def _no_feature(fates: dict[str, str]) -> InputError:

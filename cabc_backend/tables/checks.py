@@ -4,17 +4,19 @@ A check that could fire by chance allows for the number of columns that it looke
 in at most about one table of 500.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import lgamma, log
 
 import numpy as np
 
 from cabc_backend.outcomes.samples import Samples, subjects_per_class
+from cabc_backend.tables.categories import MISSING_CATEGORY
 from cabc_backend.tables.columns import blocks, by_first_appearance, is_new
 from cabc_backend.tables.matrix import Tick
 from cabc_backend.tables.names import counted, listed
 
 _LOG_FALSE_ALARM = log(1 / 500)
+_FIRST_FEATURES = 8
 
 
 def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
@@ -66,8 +68,54 @@ def levels_and_purity(block: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.
     return (new & ~np.isnan(ordered)).sum(axis=1), ~(~new & is_new(y[order])).any(axis=1)
 
 
-def separation_warnings(features: Sequence[str], ids: Sequence[str]) -> list[str]:
-    """The warnings for candidates, and for ids and row numbers, that separate the classes."""
+def marking_one_class(samples: Samples, tick: Tick) -> dict[int, int]:
+    """The features that have one value, or categories, for one class and for no other, each with that class.
+
+    A mere threshold does not count here: among several classes, good markers of a single one are usual.
+    """
+    values, y, n_classes = samples.values, samples.outcome.y, len(samples.outcome.labels)
+    sizes = subjects_per_class(y, samples.subjects, n_classes).tolist()
+    found = {}
+    for code, size in enumerate(sizes):
+        tick()
+        inside = y == code
+        first, last = np.flatnonzero(inside)[[0, -1]]
+        log_ways = lgamma(sum(sizes) + 1) - lgamma(size + 1) - lgamma(sum(sizes) - size + 1)
+        # As many runs of values as can keep to one side each by luck, in one of all the features and classes.
+        most_runs = (_LOG_FALSE_ALARM + log_ways - log(len(values) * n_classes)) / log(2)
+        likely = np.flatnonzero(samples.is_text | (values[:, first] == values[:, last]))
+        for part in blocks(len(likely), len(y)):
+            tick()
+            places = likely[part]
+            block = values[places]
+            marks = ((block == block[:, [first]]) == inside).all(axis=1) & (most_runs > 1)
+            if len(texts := np.flatnonzero(samples.is_text[places])):
+                n_runs, pure = levels_and_purity(block[texts], inside)
+                marks[texts] = pure & (n_runs < most_runs)
+            found |= dict.fromkeys(places[marks].tolist(), code)
+    return found
+
+
+def leak_warnings(samples: Samples, names: Sequence[str], ids: Mapping[str, np.ndarray], tick: Tick) -> list[str]:
+    """Name the candidates, and the numeric `ids` and row numbers, that give the classes away."""
+    all_classes = separating_beyond_chance(samples, tick).tolist()
+    id_values = np.array(list(ids.values())).reshape(len(ids), len(samples.subjects))
+    by_id, _ = separating(samples._replace(values=id_values, is_text=np.zeros(len(ids), bool)), tick)
+    warnings = _separation_warnings([names[place] for place in all_classes], [list(ids)[place] for place in by_id])
+    if len(samples.outcome.labels) > 2:
+        marking = marking_one_class(samples, tick)
+        for place in all_classes:
+            marking.pop(place, None)
+        for code in sorted(set(marking.values())):
+            columns = [names[place] for place in marking if marking[place] == code]
+            warnings.append(
+                f"The class {samples.outcome.labels[code]!r} is given away by {listed(columns, 10)} alone, which may "
+                "be a leak. Exclude a column that is the outcome in disguise, or was measured after it."
+            )
+    return warnings
+
+
+def _separation_warnings(features: Sequence[str], ids: Sequence[str]) -> list[str]:
     warnings = []
     if features:
         verb, which = ("separates", "it is") if len(features) == 1 else ("each separate", "any of them is")
@@ -83,14 +131,31 @@ def separation_warnings(features: Sequence[str], ids: Sequence[str]) -> list[str
     return warnings
 
 
-def missing_value_warnings(samples: Samples, names: Sequence[str], tick: Tick) -> list[str]:
+def missing_code_warnings(codes: Mapping[str, int]) -> list[str]:
+    """Name the numbers that were read as missing, and their columns."""
+    return [
+        f"Read {code} as a missing value in {listed([name for name in codes if codes[name] == code])}. "
+        "If it is a measurement, name the column in include (Always use as candidates)."
+        for code in sorted(set(codes.values()))
+    ]
+
+
+def missing_value_warnings(
+    samples: Samples, names: Sequence[str], categories: Mapping[str, list[str]], tick: Tick
+) -> list[str]:
     """Name the features whose gaps follow the class, and count the missing values."""
     values, subjects, y, n_classes = samples.values, samples.subjects, samples.outcome.y, len(samples.outcome.labels)
     sizes = np.bincount(y)
     n_missing, g = np.zeros(len(values), np.int64), np.zeros(len(values))
+    gap_codes = np.full(len(values), np.nan)
+    for place in np.flatnonzero(samples.is_text).tolist():
+        if MISSING_CATEGORY in (spelt := categories[names[place]]):
+            gap_codes[place] = spelt.index(MISSING_CATEGORY)
     for part in blocks(*values.shape):
         tick()
         missing = np.isnan(values[part])
+        if not np.isnan(gap_codes[part]).all():
+            missing |= samples.raw(part) == gap_codes[part, None]
         if missing.any():
             counts = np.stack([missing[:, y == code].sum(axis=1) for code in range(n_classes)], axis=1)
             n_missing[part] = counts.sum(axis=1)
@@ -109,10 +174,11 @@ def missing_value_warnings(samples: Samples, names: Sequence[str], tick: Tick) -
             f"Whether a value is missing depends on the class in {listed(worst, 10)}, so the gaps alone can "
             "predict the class. Exclude such a column unless its gaps are real results."
         )
-    warnings.append(
-        f"{counted(int(n_missing.sum()), 'missing value')} in {counted(len(gappy), 'feature')} "
-        f"({listed([names[i] for i in gappy.tolist()], 3)}) will be filled in from the training rows."
-    )
+    if len(filled := gappy[~samples.is_text[gappy]]):
+        warnings.append(
+            f"{counted(int(n_missing[filled].sum()), 'missing value')} in {counted(len(filled), 'feature')} "
+            f"({listed([names[i] for i in filled.tolist()], 3)}) will be filled in from the training rows."
+        )
     return warnings
 
 
@@ -126,6 +192,9 @@ def twin_rows(values: np.ndarray, tick: Tick) -> np.ndarray:
     n_rows = values.shape[1]
     digests = np.zeros(n_rows, np.uint64)
     rng = np.random.default_rng(0)
+    # A few features nearly always tell all rows apart.
+    if len(np.unique(np.nansum(values[:_FIRST_FEATURES], axis=0, dtype=np.float64))) == n_rows:
+        return np.arange(n_rows, dtype=np.int32)
     for part in blocks(*values.shape):
         tick()
         block = np.nan_to_num(values[part] + np.float32(0), nan=2)  # one spelling each of zero and of missing
@@ -159,20 +228,25 @@ def twin_warning(twins: np.ndarray, subjects: np.ndarray, rows: np.ndarray, advi
     if not len(copies):
         return []
     pairs = ", ".join(f"{rows[original[i]] + 1} and {rows[i] + 1}" for i in copies[:3])
+    if len(copies) > 3:
+        pairs += ", ..."
     return [
         f"Found {counted(len(copies), 'duplicate row')}, equal to an earlier one in every feature "
-        f"(rows {pairs}{', ...' * (len(copies) > 3)}). {advice}"
+        f"(rows {pairs}). {advice}"
     ]
 
 
-def repeated_id_warning(name: str, codes: np.ndarray) -> list[str]:
-    """Ask for a subject column if the id column `name`, with these codes, repeats."""
-    present = codes[codes >= 0]
-    n_distinct = len(np.unique(present))
-    if not 5 <= n_distinct < len(present):
-        return []
-    return [
-        f"The column {name!r} looks like an id and repeats ({n_distinct:,} values in {len(present):,} rows). "
+def subject_warning(name: str, subjects: np.ndarray, *, used: bool) -> str:
+    """Say that the column `name` was found to hold these subjects, and whether it is `used` for them."""
+    repeats = f"({subjects.max() + 1:,} values in {len(subjects):,} rows)"
+    if used:
+        return (
+            f"The column {name!r} repeats like an id {repeats} and serves as the subject, so that no subject "
+            "stands on both sides of a split. To overrule this, set the subject column or turn off guess_subject "
+            "(Find the subject column)."
+        )
+    return (
+        f"The column {name!r} looks like an id and repeats {repeats}. "
         "If rows that share a value come from one subject, set it as the subject column; "
         "otherwise a subject stands on both sides of a split and the performance is too good."
-    ]
+    )

@@ -1,7 +1,9 @@
 """Arrow columns as numpy arrays, many at a time: a Python call per column is too slow for wide tables."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +69,12 @@ def kind_of(dtype: pa.DataType) -> str:
     return DATE if pa.types.is_temporal(dtype) or "Date" in logical or "Time" in logical else OTHER_TYPE
 
 
+def table_columns(table: pa.Table, names: list[str]) -> Columns:
+    """The columns of an Arrow table, which has these `names`."""
+    types = table.schema.types
+    return Columns(names, list(map(kind_of, types)), partial(read_numbers, table, types), table.select)
+
+
 def blocks(n_columns: int, n_rows: int) -> Iterator[slice]:
     """Runs of columns that are small enough for the processor's cache and for a prompt cancel."""
     step = max(1, BLOCK_CELLS // max(n_rows, 50))
@@ -120,17 +128,6 @@ class Texts:
         """Whether each word matches as a whole, to be indexed by codes: a missing cell never does."""
         return np.append(matches(self.words, pattern), False)
 
-    def categories(self, codes: np.ndarray) -> np.ndarray:
-        """Some columns' codes as alphabetical numbers of categories, with -1 for missing.
-
-        Case is ignored, unless it is all that varies in a column, as in AA, Aa and aa.
-        """
-        lower = pc.utf8_lower(self.words)
-        keys = np.append(pc.index_in(lower, pc.unique(lower).sort()).to_numpy(), -1)[codes]
-        only_case_differs = ((keys == keys.max(axis=1, keepdims=True)) | (keys < 0)).all(axis=1)
-        keys[only_case_differs] = codes[only_case_differs]
-        return keys
-
     def numbers(self, codes: np.ndarray, *, accounts: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """The numbers that some columns' codes spell, or NaN, and which cells are neither a number nor missing.
 
@@ -167,24 +164,32 @@ def _parsed(words: pa.Array, decimal: str) -> np.ndarray:
     return numbers
 
 
-def read_words(column: pa.ChunkedArray, name: str, keep: Sequence[str] = ()) -> tuple[list[str], np.ndarray]:
+def as_text(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """A column of labels or ids, of any simple type, as text."""
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
+    try:
+        return column.cast(pa.large_string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise InputError(
+            f"The column {name!r} has the type {column.type}; convert it to text or whole numbers."
+        ) from None
+
+
+def read_words(
+    column: pa.ChunkedArray, name: str, keep: Sequence[str] = (), also_missing: Sequence[str] = ()
+) -> tuple[list[str], np.ndarray]:
     """A column of labels or ids, of any simple type: its distinct values as text, and each row's code.
 
     The texts keep their spaces. The code is -1 where the value is missing. Spellings of missing that are
     in `keep` are ordinary values.
     """
-    if isinstance(column.type, pa.BaseExtensionType):
-        column = pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
-    try:
-        cells = column.cast(pa.large_string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        raise InputError(
-            f"The column {name!r} has the type {column.type}; convert it to text or whole numbers."
-        ) from None
+    cells = as_text(column, name)
     words = pc.unique(cells).drop_null()
     lower = pc.utf8_lower(pc.utf8_trim_whitespace(words))
     kept = pc.is_in(lower, pa.array(filter(None, map(folded, keep)), lower.type))
-    words = words.filter(pc.or_(kept, ~matches(lower, MISSING_WORD)))
+    missing = matches(lower, "|".join([MISSING_WORD, *map(re.escape, also_missing)]))
+    words = words.filter(pc.or_(kept, ~missing))
     return words.to_pylist(), filled(pc.index_in(cells, words), -1).to_numpy()
 
 

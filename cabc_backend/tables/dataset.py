@@ -14,6 +14,7 @@ from cabc_backend.tables.names import NameIndex, counted, listed
 # Why a column is no candidate.
 SUBJECT, SITE, EXCLUDED = "subject column", "site column", "excluded"
 IDENTIFIER, ROW_NUMBER = "identifier", "row number"
+COUNTER_SUMMARY = "counter summary"
 CONSTANT, EMPTY = "constant", "empty"
 TEXT, FREE_TEXT, DATE, OTHER_TYPE = "text", "free text", "date or time", "unsupported type"
 
@@ -30,6 +31,9 @@ class Dataset:
         The candidates, sorted by name, as in ``samples.values``.
     positions : int of shape (n_candidates,)
         The table column of each candidate.
+    categories
+        For each text feature, the names of its categories by code, with "" for missing. The codes are the
+        feature's raw values, and `categories.category_codes` gives those of a new column.
     classes
         The class labels by code.
     rows : int of shape (n_rows,)
@@ -39,7 +43,7 @@ class Dataset:
     fates
         Why each other column is no candidate, in table order. The target and KNIME's RowID are not listed.
     settings
-        The settings, with column names as the table spells them.
+        The settings, with column names as the table spells them. `subject` may have been guessed.
     warnings
         Whole sentences for the user, the most important first.
     """
@@ -47,6 +51,7 @@ class Dataset:
     samples: Samples
     names: list[str]
     positions: np.ndarray
+    categories: dict[str, list[str]]
     classes: list[str]
     rows: np.ndarray
     sites: np.ndarray | None

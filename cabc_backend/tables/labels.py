@@ -1,22 +1,28 @@
 """The class, subject and site of each row."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cabc_backend.outcomes.samples import subjects_per_class
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import MOST_CLASSES
 from cabc_backend.settings.table import TableSettings
-from cabc_backend.tables.columns import by_first_appearance, read_words
+from cabc_backend.tables.columns import as_text, by_first_appearance, read_words
+from cabc_backend.tables.letter_case import same_values
 from cabc_backend.tables.names import NameIndex, counted, folded, listed
+from cabc_backend.tables.numeric_roles import MISSING_CODES
 
-_POSITIVE = {"pos", "positive", "+", "case", "cases", "yes", "y", "true", "1", "patient", "patients"}
+_POSITIVE = {"pos", "positive", "+", "+ve", "case", "cases", "yes", "y", "true", "patient", "patients"}
 _POSITIVE |= {"disease", "diseased", "tumor", "tumour", "cancer", "malignant"}
-_NEGATIVE = {"neg", "negative", "-", "control", "controls", "ctrl", "no", "n", "false", "0"}
-_NEGATIVE |= {"healthy", "normal", "benign"}
+_NEGATIVE = {"neg", "negative", "-", "-ve", "control", "controls", "ctrl", "no", "n", "false", "0"}
+_NEGATIVE |= {"healthy", "normal", "benign", "non", "not", "without"}
+_WORD = re.compile(r"[-+]ve\b|\+|-(?![^\W_])|[^\W_]+")  # a dash between words is no minus
+_CODES_AS_TEXT = [f"{code}{ending}" for code in MISSING_CODES for ending in ("", ".0")]
 _CLASSES = 'the "classes" setting (Classes to compare)'
 
 
@@ -37,16 +43,20 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings, keep: tuple[st
     """
     target = str(settings.target)
     keep = (*keep, *settings.classes, settings.positive_class or "")
-    words, codes = read_words(column, target, keep)
+    words, codes = read_words(column, target, keep, _CODES_AS_TEXT)
     if not words:
         raise InputError(f"The class column {target!r} is empty; choose the column that holds the classes.")
     warnings, hint = [], ""
     if n_missing := int((codes < 0).sum()):
-        if len(read_words(column, target, (*keep, "NA"))[0]) > len(words):
-            hint = f" The label 'NA' counts as missing; if it is a class, name it with the others in {_CLASSES}."
+        spelt = [word.strip() for word in pc.unique(as_text(column, target).filter(codes < 0)).drop_null().to_pylist()]
+        if named := [word for word in spelt if word not in ("", "nan")]:
+            hint = (
+                f" The label {listed(named[:1])} counts as missing; if it is a class, name it with the others "
+                f"in {_CLASSES}."
+            )
         warnings.append(f"Left out {counted(n_missing, 'row')} with no class in {target!r}.{hint}")
     counts = np.bincount(codes[codes >= 0])
-    spellings = _spellings(words, counts)
+    spellings = _spellings(words, counts, target, settings.letter_case)
     labels = [words[group[0]].strip() for group in spellings]
     sizes = [int(counts[group].sum()) for group in spellings]
     if len(spellings) < len(words):
@@ -68,8 +78,9 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings, keep: tuple[st
         if len(chosen) > 2:
             warnings.append("The positive class has no effect, because there are more than two classes.")
     else:
-        names = [folded(labels[group]) for group in chosen]
-        positive = min((1, 0), key=lambda i: (names[i] not in _POSITIVE, names[i] in _NEGATIVE, sizes[chosen[i]]))
+        first_named = _find_class(labels, settings.classes[0], target) if settings.classes else None
+        leanings = _leanings(labels[chosen[0]], labels[chosen[1]])
+        positive = min((1, 0), key=lambda i: (-leanings[i], chosen[i] != first_named, sizes[chosen[i]]))
     if len(chosen) == 2 and positive == 0:
         chosen.reverse()
 
@@ -80,15 +91,31 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings, keep: tuple[st
     return Labels(np.flatnonzero(y >= 0), y[y >= 0], [labels[code] for code in chosen], warnings)
 
 
-def _spellings(words: list[str], counts: np.ndarray) -> list[list[int]]:
-    """The words of each class, the most frequent first. Case counts only if nothing else differs."""
-    for key in (folded, str.strip):
-        groups = defaultdict(list)
-        for code in np.argsort(-counts, kind="stable").tolist():
-            groups[key(words[code])].append(code)
-        if len(groups) > 1:
-            break
+def _spellings(words: list[str], counts: np.ndarray, target: str, letter_case: str) -> list[list[int]]:
+    """The words of each class, the most frequent first."""
+    same = same_values(pa.array(words), target, letter_case).tolist()
+    groups = defaultdict(list)
+    for code in sorted(range(len(words)), key=lambda code: (-counts[code], words[code])):
+        groups[same[code]].append(code)
     return list(groups.values())
+
+
+def _leanings(one: str, other: str) -> tuple[int, int]:
+    """For each of two labels, 1 if it reads as the positive class, -1 as the negative one, or else 0.
+
+    Only the words in which they differ count, and a negative word outweighs a positive one: "Non-Tumor".
+    """
+
+    def words(label: str) -> set[str]:
+        return set(_WORD.findall(re.sub("[−–]", "-", folded(label))))
+
+    def leaning(label: str, opposite: str) -> int:
+        own = words(label) - words(opposite)
+        if own & _NEGATIVE or any(f"{prefix}{word}" in own for word in words(opposite) for prefix in ("non", "un")):
+            return -1
+        return int(bool(own & _POSITIVE) or label == "1")
+
+    return leaning(one, other), leaning(other, one)
 
 
 def _label_order(label: str) -> tuple[int, str, str]:
@@ -106,10 +133,12 @@ def _find_class(labels: list[str], wanted: str, target: str) -> int:
 
 def _with_counts(labels: list[str], counts: list[int]) -> str:
     shown = [f"{label!r} ({count:,})" for label, count in zip(labels[:10], counts, strict=False)]
-    return ", ".join(shown) + ", ..." * (len(labels) > 10)
+    return ", ".join([*shown, "..."] if len(labels) > 10 else shown)
 
 
-def read_units(column: pa.ChunkedArray, name: str, role: str, rows: np.ndarray) -> np.ndarray:
+def read_units(
+    column: pa.ChunkedArray, name: str, role: str, rows: np.ndarray, letter_case: str = "auto"
+) -> np.ndarray:
     """The codes of a subject or site column at `rows`, from 0 in order of appearance."""
     words, codes = read_words(column, name)
     missing = rows[codes[rows] < 0]
@@ -118,9 +147,7 @@ def read_units(column: pa.ChunkedArray, name: str, role: str, rows: np.ndarray) 
             f"The {role} column {name!r} has no value in {counted(len(missing), 'row')}, first in row "
             f"{missing[0] + 1}; fill in every {role} or remove those rows."
         )
-    seen: dict[str, int] = {}
-    unit_of_word = np.array([seen.setdefault(folded(word), len(seen)) for word in words])
-    return by_first_appearance(unit_of_word[codes[rows]])
+    return by_first_appearance(same_values(pa.array(words), name, letter_case)[codes[rows]])
 
 
 def check_class_sizes(labels: Labels, subjects: np.ndarray, target: str, smallest: int) -> None:

@@ -18,6 +18,14 @@ def no_tick() -> None:
     """For callers that never cancel."""
 
 
+class Block(NamedTuple):
+    """Columns as float64 of shape (n_columns, n_rows), and the extremes of each; NaN if it is empty or no feature."""
+
+    values: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
 class Candidates(NamedTuple):
     """The values of the columns that vary, their places among those offered, and the others' fates."""
 
@@ -26,15 +34,26 @@ class Candidates(NamedTuple):
     kept: np.ndarray
     fates: dict[str, str]
 
+    def without(self, places: Sequence[int]) -> "Candidates":
+        """The others. They move up within `values`, since a copy would double the memory."""
+        if not places:
+            return self
+        stay = np.delete(np.arange(len(self.kept)), places)
+        for part in blocks(len(stay), self.values.shape[1]):
+            if part.stop > min(places):
+                self.values[part] = self.values[stay[part]]
+        scale = Scale(self.scale.offset[stay], self.scale.exponent[stay])
+        return Candidates(self.values[: len(stay)], scale, self.kept[stay], self.fates)
+
 
 def read_candidates(
-    read: Callable[[slice], np.ndarray], names: Sequence[str], n_rows: int, tick: Tick = no_tick
+    read: Callable[[slice], Block], names: Sequence[str], n_rows: int, tick: Tick = no_tick
 ) -> Candidates:
     """Condition the columns `names` for float32, and leave out the constant and the empty ones.
 
-    `read` gives a run of them as a float64 array of shape (n_columns, n_rows). A column whose values share
-    a sign is moved so that the one nearest zero becomes zero, and each is scaled by a power of two to at
-    most 1 in magnitude. Order and correlation stay, and 1e300, 1e-300 and 1e9 + 1 all fit.
+    `read` gives a run of them. A column whose values share a sign is moved so that the one nearest zero
+    becomes zero, and each is scaled by a power of two to at most 1 in magnitude. Order and correlation stay,
+    and 1e300, 1e-300 and 1e9 + 1 all fit.
     """
     values = np.empty((len(names), n_rows), np.float32)
     varies = np.zeros(len(names), bool)
@@ -42,8 +61,7 @@ def read_candidates(
     fates, filled = {}, 0
     for part in blocks(len(names), n_rows):
         tick()
-        block = read(part)
-        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+        block, low, high = read(part)
         if len(infinite := np.flatnonzero(np.isinf(low) | np.isinf(high))):
             raise InputError(
                 f"There are infinite values in {listed([names[part.start + i] for i in infinite])}; "
@@ -52,7 +70,8 @@ def read_candidates(
         varies[part] = keep = low < high
         for place in np.flatnonzero(~keep).tolist():
             fates[names[part.start + place]] = EMPTY if np.isnan(low[place]) else CONSTANT
-        block, low, high = block[keep], low[keep], high[keep]
+        if not keep.all():
+            block, low, high = block[keep], low[keep], high[keep]
         shift = np.clip(0, low, high)
         block -= shift[:, None]
         _, exponent = np.frexp(np.maximum(high - shift, shift - low))

@@ -7,6 +7,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import count
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.fields import ROW_ID
 
@@ -15,8 +19,8 @@ _CLASS_WORDS += ["disease", "status", "response", "type", "y"]
 _NOT_MEASURED = [word for word in _CLASS_WORDS if word not in ("response", "y")]
 _CLASS_ENDING = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{'|'.join(_NOT_MEASURED)})\s*$")
 
-_ENTITY = "sample|subject|subj|patient|participant|person|individual|donor|animal|mouse|specimen|record"
-_ENTITY += "|patienten|proband|probanden"
+_PERSON = "subject|subj|patient|participant|person|individual|donor|animal|mouse|patienten|proband|probanden"
+_ENTITY = f"{_PERSON}|sample|specimen|record"
 _ROW_NUMBER = re.compile(
     r"|#|index|idx|nr\.?|no\.|(s|sl|sr|serial|lfd)[ _.]+(no|nr|number)\.?|row[ _.]?(id|nr|no|number|index)?"
     r"|unnamed: [\d.]+|__index.*|level_0|\.\.\.1"  # what pandas and readr call a column without a name
@@ -26,6 +30,15 @@ _ID = re.compile(
     r"|(.*[ _.-])?(id|identifier|barcode)|id[ _.]\D*|mrn|eid|ptid|usubjid|seqn|[fipr]id"
 )
 _CAMEL_ID = re.compile(r"[a-z]I[Dd]$")
+_COUNT = re.compile(rf"({_ENTITY})s|index|idx")
+_PERSON_ID = re.compile(rf"({_PERSON}|pat\b|pt\b|(pat|pt)_?id|mrn|usubjid)|.*[ _.-]({_PERSON})")
+_SHARED = re.compile(
+    r"(?<![a-z])(batch|plate|run|lane|chip|slide|well|platform|site|cent(er|re)|hospital|cohort|study|country|region"
+    r"|tissue|type|sex|gender|age|year|visit|day|week|time(point)?|dose|treatment|mutation|genotype)(id)?(?![a-z])"
+)
+_SUMMARIES = {"__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"}  # HTSeq
+_SUMMARIES |= {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}  # STAR
+_SUMMARIES |= {"UNMAPPED", "READS_UNMAPPED", "UNINTEGRATED", "UNGROUPED"}  # HUMAnN
 
 
 def folded(name: str) -> str:
@@ -118,6 +131,33 @@ def is_row_number_name(name: str) -> bool:
 def is_id_name(name: str) -> bool:
     """Whether the name says that its column identifies rows or subjects. Genes such as ID1 or BID do not."""
     return bool(_ID.fullmatch(folded(name)) or _CAMEL_ID.search(name)) or is_row_number_name(name)
+
+
+def may_name_a_role(names: Sequence[str]) -> np.ndarray:
+    """For many names at once, False for each that is surely not an id's or a date's."""
+    tidy = pc.utf8_trim_whitespace(pc.utf8_lower(pa.array(names, pa.string())))
+    pattern = rf"^({_ID.pattern}|{_ROW_NUMBER.pattern})$|id$|dat(e|um)|\s\s|[^ -~]"
+    return pc.match_substring_regex(tidy, pattern).to_numpy(zero_copy_only=False)
+
+
+def is_count_name(name: str) -> bool:
+    """Whether an id's name could as well head a count or a score, as "patients" and "index" can."""
+    return _COUNT.fullmatch(folded(name)) is not None
+
+
+def is_person_name(name: str) -> bool:
+    """Whether this is the name of an id of patients, donors or animals."""
+    return _PERSON_ID.match(folded(name)) is not None and is_id_name(name)
+
+
+def is_shared_name(name: str) -> bool:
+    """Whether the name is that of something that different subjects share, such as a batch, a tissue or an age."""
+    return _SHARED.search(folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))) is not None and not is_person_name(name)
+
+
+def counter_summaries(names: Iterable[str]) -> list[str]:
+    """The names under which read counters sum up what they could not assign. HUMAnN adds the species after a bar."""
+    return [name for name in names if name in _SUMMARIES or ("|" in name and name.partition("|")[0] in _SUMMARIES)]
 
 
 def distinct(names: Iterable[str]) -> list[str]:

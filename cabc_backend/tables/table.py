@@ -1,7 +1,6 @@
 """Read an Arrow table of samples in rows."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.assemble import assemble
-from cabc_backend.tables.columns import Columns, kind_of, read_numbers
+from cabc_backend.tables.columns import table_columns
 from cabc_backend.tables.dataset import EXCLUDED, IDENTIFIER, SITE, SUBJECT, Dataset
 from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.labels import read_labels, read_units
@@ -61,20 +60,22 @@ def read_dataset(
     labels = read_labels(table.column(index.find(target, "class")), settings)
 
     def units(name: str | None, role: str) -> np.ndarray | None:
-        return None if name is None else read_units(table.column(index.find(name, role)), name, role, labels.rows)
+        if name is None:
+            return None
+        return read_units(table.column(index.find(name, role)), name, role, labels.rows, settings.letter_case)
 
     subjects, sites = units(settings.subject, "subject"), units(settings.site, "site")
     if sites is not None and not sites.any():
         raise InputError(f"The site column {settings.site!r} has only one site; unset it.")
     roles: dict[str, str | None] = dict.fromkeys(settings.exclude, EXCLUDED)
+    if row_ids in settings.include:
+        row_ids = None
     for name, fate in ((row_ids, IDENTIFIER), (settings.site, SITE), (settings.subject, SUBJECT)):
         if name is not None:
             roles[name] = fate
     tick()
-    types = table.schema.types
-    columns = Columns(names, list(map(kind_of, types)), partial(read_numbers, table, types), table.select)
     return assemble(
-        columns,
+        table_columns(table, names),
         labels,
         subjects,
         sites,
@@ -100,6 +101,7 @@ def _as_spelt(settings: TableSettings, index: NameIndex) -> TableSettings:
         subject=spelt(settings.subject, "subject"),
         site=spelt(settings.site, "site"),
         exclude=tuple(index.names[index.find(name, "excluded")] for name in settings.exclude),
+        include=tuple(index.names[index.find(name, "included")] for name in settings.include),
     )
     for role, name in (("subject", settings.subject), ("site", settings.site)):
         if name == settings.target:

@@ -75,13 +75,18 @@ def test_ordinary_data_raises_no_alarm(name):
     [
         ("patient", np.repeat(range(20), 5), {}),
         ("patient", np.repeat(range(20), 5), {"exclude": ("patient",)}),
-        ("who", [f"P{i // 5}" for i in range(100)], {}),
+        ("Donor no.", [f"P{i // 5}" for i in range(100)], {}),
         ("first", [f"x{i // 5}" for i in range(100)], {"row_ids": "first"}),
     ],
 )
-def test_a_repeated_id_asks_for_a_subject_column(name, ids, settings):
+def test_a_repeated_id_is_the_subject_or_asks_to_be(name, ids, settings):
     table = noise(100, **{name: ids})
-    assert f"{name!r} looks like an id and repeats (20 values in 100 rows)" in read(table, **settings).warnings[0]
+    guessed, asking = read(table, **settings), read(table, guess_subject=False, **settings)
+    assert f"{name!r} repeats like an id (20 values in 100 rows) and serves as the subject" in guessed.warnings[0]
+    assert guessed.samples.subjects.tolist() == np.repeat(range(20), 5).tolist()
+    assert (guessed.settings.subject, guessed.fates[name]) == (name, "subject column")
+    assert f"{name!r} looks like an id and repeats (20 values in 100 rows)" in asking.warnings[0]
+    assert asking.samples.subjects.max() == 99
     assert read(table, subject=name).warnings == []
 
 

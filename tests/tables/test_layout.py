@@ -6,7 +6,7 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.join import join_samples
 from cabc_backend.tables.layout import samples_in_rows
 from tests.shared_data import shared_file
-from tests.tables.tables import read, warned
+from tests.tables.tables import read
 
 
 def test_features_in_rows_are_transposed_without_their_descriptions():
@@ -91,7 +91,7 @@ def test_hmp2():
     joined, warnings, added, *_ = join_samples(taxa, people)
     assert (joined.num_rows, warnings) == (1595, [])
     assert joined.select(people.schema.names).sort_by("ID").equals(people.sort_by("ID"))
-    assert warned(read(joined, target="diagnosis", exclude=list(added)), "'subject' looks like an id and repeats")
+    assert read(joined, target="diagnosis", exclude=list(added)).settings.subject == "subject"
     for target in ("diagnosis", "dysbiosis_binary"):
         dataset = read(joined, target=target, subject="subject", exclude=list(added))
         assert (dataset.samples.subjects.max() + 1, len(dataset.names)) == (130, 87)

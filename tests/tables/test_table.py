@@ -126,23 +126,6 @@ def test_rows_that_are_not_used_cannot_spoil_a_column():
     assert "x" in read(table, classes=("a", "b")).names
 
 
-def test_categories_are_alphabetical_codes_and_ids_are_no_categories():
-    rng = np.random.default_rng(0)
-    subject = np.arange(200) % 40
-    table = noise(
-        200,
-        grade=["low", "high", "mid", None, "high"] * 40,
-        town=[f"town {i}" for i in rng.integers(40, size=200)],
-        donor=[f"x{i}" for i in rng.integers(40, size=200)],
-        code=[f"P{i:02}" for i in rng.integers(40, size=200)],
-        who=[f"q{i}" for i in subject],
-    )
-    dataset = read(table, text_features=True)
-    assert np.compress(dataset.samples.is_text, dataset.names).tolist() == ["grade", "town"]
-    np.testing.assert_array_equal(values_of(dataset, "grade")[:5], [0.25, 0, 0.5, np.nan, 0])
-    assert dataset.fates == dict.fromkeys(["donor", "code", "who"], "identifier")
-
-
 def test_ranks_and_genes_named_like_ids_stay_features():
     ranks = np.random.default_rng(0).permutation(40)
     assert read(noise(rank=ranks, ID1=ranks * 3, index=ranks / 7)).fates == {}
@@ -195,10 +178,3 @@ def test_measurements_with_units_are_not_taken_for_ids(form):
     with pytest.raises(InputError, match="'w' holds numbers"):
         read(noise(w=[form.format(50 + row) for row in range(40)]))
     assert "w" in read(noise(w=[form.format(row % 3) for row in range(40)]), text_features=True).names
-
-
-def test_categories_ignore_case_unless_nothing_else_varies():
-    table = noise(smoker=["Yes", "yes", "no", "NO"] * 10, genotype=["AA", "Aa", "aa", None] * 10)
-    dataset = read(table, text_features=True)
-    assert values_of(dataset, "smoker")[:4].tolist() == [0.5, 0.5, 0, 0]
-    assert len(set(values_of(dataset, "genotype")[:3])) == 3
