@@ -127,7 +127,7 @@ def run_selection(
         if progress(Status(0.0, "Reading the table")):
             raise Cancelled
 
-    kept = NameIndex(getattr(settings, "always_keep", ()))
+    kept = NameIndex([*getattr(settings, "always_keep", ()), *settings.include])
     roles = (row_ids, settings.target, settings.subject, settings.site)
     left_out = [name for name in annotations if kept.get(name) is None and name not in (*roles, *settings.exclude)]
     settings = replace(settings, exclude=(*settings.exclude, *left_out))

@@ -15,10 +15,10 @@ from cabc_backend.files.model import Loaded, Request, Source
 from cabc_backend.files.qiime import table_of_cells
 from cabc_backend.files.workbook import XLS, ZIP, read_workbook
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.tables.names import find_column, is_id_name, is_row_number_name
+from cabc_backend.tables.names import find_column, is_count_name, is_id_name, is_row_number_name
+from cabc_backend.tables.numeric_roles import fate_by_name
 
 _PARQUET, _ARROW = (b"PAR1",), (b"ARROW1", b"\xff\xff\xff\xff")
-_SHORTEST_RISE = 10  # fewer values can rise by chance
 
 
 def read_table(source: Source, request: Request) -> Loaded:
@@ -58,8 +58,8 @@ def table_of_text(text: str, request: Request) -> Loaded:
 def find_row_ids(table: pa.Table, given: str | None, index: Container[str] = ()) -> str | None:
     """The column that names the rows: the one given, or one whose values are all there and all different.
 
-    It is in the file's `index` or has an id's name, or else it is the first column and holds text or rising
-    whole numbers, as row numbers do after some rows were dropped. Names go before row numbers.
+    It is in the file's `index` or has an id's name, or else it is the first column and holds text. Whole numbers
+    must also fit their name. Names go before row numbers.
     """
     names = table.schema.names
     if given is not None:
@@ -69,11 +69,13 @@ def find_row_ids(table: pa.Table, given: str | None, index: Container[str] = ())
     for at in dict.fromkeys([*named, *range(min(1, len(names)))]):
         column = table.column(at)
         is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-        could_name = is_text or (pa.types.is_integer(column.type) and (at in named or _rises(column)))
+        could_name = is_text or (pa.types.is_integer(column.type) and (names[at] in index or _is_id(names[at], column)))
         if could_name and pc.count_distinct(column).as_py() == len(column):
             return names[at]
     return None
 
 
-def _rises(column: pa.ChunkedArray) -> bool:
-    return len(column) >= _SHORTEST_RISE and bool(pc.all(pc.less(column[:-1], column[1:])).as_py())
+def _is_id(name: str, numbers: pa.ChunkedArray) -> bool:
+    if is_count_name(name):
+        return fate_by_name(name, numbers.to_numpy()) is not None
+    return is_id_name(name)

@@ -123,9 +123,8 @@ def _array_columns(X: Any, names: list[str]) -> Columns:
     X = sparse.csc_array(X) if sparse.issparse(X) else X
 
     def numbers(positions: list[int]) -> np.ndarray:
-        is_run = bool(positions) and positions == list(range(positions[0], positions[-1] + 1))
-        part = X[:, positions[0] : positions[-1] + 1] if is_run else X[:, positions]  # a slice saves a copy
-        return np.array((part.toarray() if sparse.issparse(part) else part).T, np.float64, order="C")
+        part = X[:, positions]
+        return np.ascontiguousarray((part.toarray() if sparse.issparse(part) else part).T, np.float64)
 
     def select(positions: list[int]) -> pa.Table:
         return pa.table(list(numbers(positions)), names=[names[position] for position in positions])

@@ -22,6 +22,7 @@ _POSITIVE |= {"disease", "diseased", "tumor", "tumour", "cancer", "malignant"}
 _NEGATIVE = {"neg", "negative", "-", "-ve", "control", "controls", "ctrl", "no", "n", "false", "0"}
 _NEGATIVE |= {"healthy", "normal", "benign", "non", "not", "without"}
 _WORD = re.compile(r"[-+]ve\b|\+|-(?![^\W_])|[^\W_]+")  # a dash between words is no minus
+_SIGN_AT_THE_END = re.compile(r"(?<=[^\W_])(neg|negative|pos|positive)\b")  # ERneg, seropositive
 _CODES_AS_TEXT = [f"{code}{ending}" for code in MISSING_CODES for ending in ("", ".0")]
 _CLASSES = 'the "classes" setting (Classes to compare)'
 
@@ -107,7 +108,8 @@ def _leanings(one: str, other: str) -> tuple[int, int]:
     """
 
     def words(label: str) -> set[str]:
-        return set(_WORD.findall(re.sub("[−–]", "-", folded(label))))
+        spaced = _SIGN_AT_THE_END.sub(r" \g<0>", folded(label))
+        return set(_WORD.findall(re.sub("[−–]", "-", spaced)))
 
     def leaning(label: str, opposite: str) -> int:
         own = words(label) - words(opposite)

@@ -182,7 +182,7 @@ def _likeliest(features: Features, profiles: np.ndarray) -> np.ndarray:
         shared = np.sort(np.where(own == block[:, neighbours], own, np.inf), axis=1)
         n_shared[part] = (is_new(shared) & np.isfinite(shared)).sum(axis=1)
     best = np.argsort(-n_shared, kind="stable")[: _most_columns(n_rows)]
-    return suspects[best[n_shared[best] > 0]]
+    return suspects[best[n_shared[best] > 1]]
 
 
 def _distance_ratio(values: np.ndarray, profiles: np.ndarray, own: np.ndarray, may_be_measured: bool) -> float:

@@ -167,6 +167,7 @@ def test_gaps_in_categories_that_follow_the_class_are_named():
         ("HER2-", "HER2+"),
         ("ER−/PR−", "ER+/PR+"),
         ("-ve", "+ve"),
+        ("ERneg", "ERpos"),
         ("HIV-negative", "HIV-positive"),
         ("Liver Non-Tumor Tissue", "Liver Tumor Tissue"),
         ("nonresponder", "responder"),
