@@ -214,7 +214,9 @@ def _result(
         rows=dataset.rows,
         outcome=samples.outcome,
         best_features={
-            dataset.names[feature]: Measured(samples.raw(np.array([feature]))[0], None)
+            dataset.names[feature]: Measured(
+                samples.raw(np.array([feature]))[0], dataset.categories.get(dataset.names[feature])
+            )
             for feature in panel[:_MOST_DRAWN]
         },
     )

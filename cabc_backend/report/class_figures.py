@@ -12,6 +12,7 @@ from cabc_backend.report.canvas import INK, PALETTE, WIDTH, add_axes, short
 from cabc_backend.report.parts import Chart, amount
 from cabc_backend.results.result import Result
 from cabc_backend.settings.table import TableSettings
+from cabc_backend.tables.categories import read_categories
 from cabc_backend.tables.columns import NUMBER, Texts, kind_of, read_numbers
 from cabc_backend.tables.labels import read_labels
 
@@ -32,7 +33,7 @@ def class_charts(result: Result) -> list[Chart]:
     for name in panel[:_MOST_FEATURES]:
         values = _read(table.select([name]), labels.rows)
         if isinstance(values, Texts):
-            shares += _category_shares(name, values, members)
+            shares += _category_shares(name, values, members, settings.letter_case)
         else:
             numbers[name] = [values[rows][np.isfinite(values[rows])] for rows in members]
 
@@ -55,21 +56,21 @@ def _read(column: pa.Table, rows: np.ndarray) -> np.ndarray | Texts:
     if kind_of(column.schema.types[0]) == NUMBER:
         return read_numbers(column, column.schema.types, [0])[0]
     texts = Texts(column)
-    values = texts.numbers(texts.codes)[0][0]
-    return texts if (np.isnan(values) & (texts.codes[0] >= 0))[rows].any() else values
+    (values,), (is_word,) = texts.numbers(texts.codes)
+    return texts if is_word[rows].any() else values
 
 
-def _category_shares(name: str, texts: Texts, members: list[np.ndarray]) -> list[tuple[str, np.ndarray]]:
+def _category_shares(
+    name: str, texts: Texts, members: list[np.ndarray], letter_case: str
+) -> list[tuple[str, np.ndarray]]:
     """The most frequent categories, as the selection saw them, each with its share of every class."""
     codes = texts.codes[:, np.concatenate(members)]
-    _, firsts, categories = np.unique(texts.categories(codes)[0], return_index=True, return_inverse=True)
-    by_class = np.split(categories, np.cumsum([len(rows) for rows in members[:-1]]))
-    counts = np.column_stack([np.bincount(part, minlength=len(firsts)) for part in by_class])
-    words = [*texts.words.to_pylist(), "(missing)"]
-    frequent = np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CATEGORIES]
+    (categories,), (words,) = read_categories(texts, codes, [name], letter_case)
+    by_class = np.split(categories.astype(np.intp), np.cumsum([len(rows) for rows in members[:-1]]))
+    counts = np.column_stack([np.bincount(part, minlength=len(words)) for part in by_class])
     return [
-        (f"{short(name, 18)}: {short(words[codes[0, firsts[at]]], 14)}", counts[at] / counts.sum(axis=0))
-        for at in frequent
+        (f"{short(name, 18)}: {short(word or '(missing)', 14)}", counts[at] / counts.sum(axis=0))
+        for at, word in enumerate(words[:_MOST_CATEGORIES])
     ]
 
 

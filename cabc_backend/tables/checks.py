@@ -75,7 +75,7 @@ def marking_one_class(samples: Samples, tick: Tick) -> dict[int, int]:
     """
     values, y, n_classes = samples.values, samples.outcome.y, len(samples.outcome.labels)
     sizes = subjects_per_class(y, samples.subjects, n_classes).tolist()
-    found = {}
+    found: dict[int, int] = {}
     for code, size in enumerate(sizes):
         tick()
         inside = y == code

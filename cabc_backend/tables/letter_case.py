@@ -31,9 +31,9 @@ def same_values(words: pa.Array, name: str, letter_case: str = "auto") -> np.nda
     clashing = np.flatnonzero(np.isin(loose, loose[exact != loose]))
     for first, spelling in zip(loose[clashing].tolist(), tidy.take(clashing).to_pylist(), strict=True):
         spellings[first].add(spelling)
-    # M, m, F and f are two values. Among more letters, B and b may well be two genes or alleles.
+    # In a column of initials, M and m are one value. Among longer names, B and b may well be two genes.
     letters = [sorted(group) for group in spellings.values() if len(min(group)) == 1]
-    if letters and len(np.unique(loose)) > 2:
+    if letters and pc.max(pc.utf8_length(tidy)).as_py() > 1:
         raise InputError(
             f"The column {name!r} has {listed(letters[0])}, which could be one value or two; set "
             "letter_case (Upper and lower case) to ignore or to keep."

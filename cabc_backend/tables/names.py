@@ -30,7 +30,7 @@ _ID = re.compile(
     r"|(.*[ _.-])?(id|identifier|barcode)|id[ _.]\D*|mrn|eid|ptid|usubjid|seqn|[fipr]id"
 )
 _CAMEL_ID = re.compile(r"[a-z]I[Dd]$")
-_COUNT = re.compile(rf"({_ENTITY})s|index|idx")
+_COUNT = re.compile(rf"({_ENTITY})s|index|idx|x")  # R reads its row numbers back as X
 _PERSON_ID = re.compile(rf"({_PERSON}|pat\b|pt\b|(pat|pt)_?id|mrn|usubjid)|.*[ _.-]({_PERSON})")
 _SHARED = re.compile(
     r"(?<![a-z])(batch|plate|run|lane|chip|slide|well|platform|site|cent(er|re)|hospital|cohort|study|country|region"
@@ -136,12 +136,12 @@ def is_id_name(name: str) -> bool:
 def may_name_a_role(names: Sequence[str]) -> np.ndarray:
     """For many names at once, False for each that is surely not an id's or a date's."""
     tidy = pc.utf8_trim_whitespace(pc.utf8_lower(pa.array(names, pa.string())))
-    pattern = rf"^({_ID.pattern}|{_ROW_NUMBER.pattern})$|id$|dat(e|um)|\s\s|[^ -~]"
+    pattern = rf"^({_ID.pattern}|{_ROW_NUMBER.pattern}|{_COUNT.pattern})$|id$|dat(e|um)|\s\s|[^ -~]"
     return pc.match_substring_regex(tidy, pattern).to_numpy(zero_copy_only=False)
 
 
 def is_count_name(name: str) -> bool:
-    """Whether an id's name could as well head a count or a score, as "patients" and "index" can."""
+    """Whether the name could head ids as well as a count or a score, as "patients" and "index" can."""
     return _COUNT.fullmatch(folded(name)) is not None
 
 

@@ -22,7 +22,7 @@ _SHORTEST_COUNT_FROM_ANYWHERE = 20
 
 def fate_by_name(name: str, values: np.ndarray) -> str | None:
     """The fate of a column whose name suggests an id or a date, if its values agree."""
-    is_id = is_id_name(name)
+    is_id = is_id_name(name) or is_count_name(name)
     if not is_id and (not _DATE_NAME.search(name) or _RUNNING_SUM.search(name)):
         return None
     known = values[~np.isnan(values)]
@@ -32,10 +32,10 @@ def fate_by_name(name: str, values: np.ndarray) -> str | None:
     if not is_id:
         return DATE if any(first <= levels[0] and levels[-1] <= last for first, last in _DATE_RANGES) else None
     # Counts that lay this close together would repeat.
-    numbers_the_rows = len(levels) == len(known) and levels[-1] - levels[0] < 2 * len(levels)
+    numbers_the_rows = len(levels) == len(known) >= _SHORTEST_COUNT and levels[-1] - levels[0] < 4 * len(levels)
     if len(levels) == 2 or (is_count_name(name) and not numbers_the_rows):
         return None
-    return ROW_NUMBER if is_row_number_name(name) else IDENTIFIER
+    return ROW_NUMBER if is_row_number_name(name) or is_count_name(name) else IDENTIFIER
 
 
 def are_consecutive(block: np.ndarray) -> np.ndarray:

@@ -77,8 +77,9 @@ def hmp2():
 @pytest.mark.parametrize("analysis", SELECTORS)
 def test_hmp2_looks_good_only_when_split_by_row(analysis, hmp2):
     cheaper = {"n_trees": 20} | ({"stop_on_accuracy": False} if analysis == "select" else {"repetitions": 1})
-    assert run(analysis, hmp2, exclude=["subject", "dysbiosis_binary"], **cheaper).summary["baseline_auc"] > 0.95
-    summary = run(analysis, hmp2, subject="subject", exclude=["dysbiosis_binary"], **cheaper).summary
+    by_row = run(analysis, hmp2, exclude=["subject", "dysbiosis_binary"], guess_subject=False, **cheaper)
+    assert by_row.summary["baseline_auc"] > 0.95
+    summary = run(analysis, hmp2, exclude=["subject", "dysbiosis_binary"], **cheaper).summary
     assert 0.55 < summary["baseline_auc"] < 0.70
     assert summary["auc"] < 0.70
     within = run(analysis, hmp2, target="dysbiosis_binary", subject="subject", exclude=["class"], **cheaper)

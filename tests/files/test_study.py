@@ -162,8 +162,8 @@ def test_published_gene_sets():
     assert pairs.slice(0, 1).to_pylist() == [{"group": "HALLMARK_TNFA_SIGNALING_VIA_NFKB", "feature": "JUNB"}]
 
 
-@pytest.mark.parametrize(("step", "row_ids"), [(3, "X"), (17, None)])
-def test_a_first_column_of_rising_whole_numbers_names_the_rows(saved, step, row_ids):
+@pytest.mark.parametrize(("step", "row_ids"), [(3, "X"), (17, "X"), (10, None)])
+def test_the_row_numbers_that_r_reads_back_name_the_rows_in_any_order(saved, step, row_ids):
     text = "X,class,g\n" + "".join(f"{row * step % 50},{'ab'[row // 6]},{row}.5\n" for row in range(12))
     assert read_study(saved(text), Request()).row_ids == row_ids
 

@@ -133,7 +133,7 @@ def test_case_counts_in_symbols_only(words, n_values):
 
 
 def test_a_setting_decides_about_case():
-    table = noise(y=["B", "b", "N", "w"] * 10)
+    table = noise(y=["B", "b", "Dl", "w"] * 10)
     with pytest.raises(InputError, match=r"'y' has 'B' and 'b'.*letter_case"):
         read(table)
     assert [len(read(table, letter_case=case).classes) for case in ("keep", "ignore")] == [4, 3]
