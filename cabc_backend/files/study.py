@@ -11,6 +11,8 @@ from cabc_backend.files.model import Loaded, Request, Source, Spelling, no_spell
 from cabc_backend.files.tables import find_row_ids, read_table, table_of_text, table_or_text
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.cells import MISSING, NUMBER, matches
+from cabc_backend.tables.columns import kind_of, read_names
+from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.join import Joined, join_samples
 from cabc_backend.tables.known_forms import recognised
 from cabc_backend.tables.layout import samples_in_rows
@@ -30,6 +32,8 @@ def read_study(source: Source, request: Request, samples_source: Source | None =
     """Read the data, give it a row per sample, and add what the sample table says."""
     samples = None if samples_source is None else _read_samples(samples_source, request)
     loaded = read_table(source, replace(request, is_study=True))
+    if isinstance(samples, Loaded) and request.id_column is None and _names_come_last(loaded, samples.table):
+        return read_study(source, replace(request, id_column=loaded.table.field(-1).name), samples_source)
     rearranged: Study | None
     if loaded.features_in_rows:
         rearranged = _turned(loaded, request.id_column)
@@ -92,14 +96,26 @@ def _turned(loaded: Loaded, id_column: str | None) -> Study:
 
 
 def _check_names_come_first(table: pa.Table) -> None:
-    """Numbers can name features, but not when they look like a sample's and names or a pandas index stand last."""
+    if _could_be_named_last(table):
+        first, last = table.field(0).name, table.field(-1).name
+        raise InputError(f"The features could be named by {first!r} or by {last!r}; choose one with --id-column.")
+
+
+def _could_be_named_last(table: pa.Table) -> bool:
+    """Numbers can name features, but they may be a sample's if names or a pandas index stand last."""
     if table.num_columns < 2 or is_id_name(table.field(0).name):
-        return
-    ends = (table.field(0).name, table.field(-1).name)
-    tops = (pa.array(map(str, table[name].slice(0, 100).to_pylist()), pa.string()) for name in ends)
+        return False
+    tops = (pa.array(map(str, table.column(at).slice(0, 100).to_pylist()), pa.string()) for at in (0, -1))
     first, last = (matches(top, f"{NUMBER}|{MISSING}") for top in tops)
-    if first.all() and (2 * last.sum() < len(last) or is_row_number_name(ends[1])):
-        raise InputError(f"The features could be named by {ends[0]!r} or by {ends[1]!r}; choose one with --id-column.")
+    return bool(first.all() and (2 * last.sum() < len(last) or is_row_number_name(table.field(-1).name)))
+
+
+def _names_come_last(loaded: Loaded, samples: pa.Table) -> bool:
+    """Whether the sample table settles that doubt, by having the first column's name among its ids."""
+    if not loaded.features_in_rows or loaded.index or not _could_be_named_last(loaded.table):
+        return False
+    texts = (read_names(column) for column in samples.columns if kind_of(column.type) == TEXT)
+    return any(loaded.table.field(0).name in names for names in texts)
 
 
 def _read_samples(source: Source, request: Request) -> Loaded | list[str]:

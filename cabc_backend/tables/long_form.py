@@ -23,6 +23,7 @@ _FEATURE = re.compile(
 _VALUE = re.compile(r"(?i)npx|value|intensity|abundance|expression|concentration|counts?|tpm|fpkm")
 _MOST_COLUMNS = 60  # a wider table has its features in columns
 _FEWEST_FEATURES = 3
+_MOST_MEASURES = 3  # with more, the rows may well be samples, such as each animal under each compound
 _LEAST_FILLED = 0.5  # of the pairs of sample and feature
 
 
@@ -71,6 +72,8 @@ def from_long_form(table: pa.Table, values: str | None = None) -> Study | None:
         f"The table is in long form. Read it as {counted(len(sample.values), 'sample')} ({sample.name!r}) with "
         f"{counted(len(features), 'feature')} ({feature.name!r}) and the values in {value!r}."
     )
+    if left_out := [name for name in varying + per_feature if name not in (value, *texts.schema.names)]:
+        note += f" Left out {listed(left_out)}."
     return Study(
         pa.table([*annotations.columns, *features], names=names),
         sample.name,
@@ -123,7 +126,12 @@ def _value_column(table: pa.Table, varying: list[str], given: str | None, sample
         return find_column(table.schema.names, given, "value")
     numeric = [name for name in varying if kind_of(table.field(name).type) == NUMBER and not is_id_name(name)]
     named = [name for name in varying if _VALUE.fullmatch(name)]
-    likely = [name for name in named if name.lower() == "npx"] or named or numeric  # Olink also gives raw counts
+    if npx := [name for name in named if name.lower() == "npx"]:  # Olink's, beside raw counts and limits
+        likely = npx
+    elif named and len(numeric) <= _MOST_MEASURES:
+        likely = named
+    else:
+        likely = numeric
     if len(likely) != 1:
         raise InputError(
             f"The table is in long form, with a row for each {sample.name!r} and {feature.name!r}, and its values "

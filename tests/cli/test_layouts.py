@@ -146,7 +146,8 @@ def save_long(entries, **renamed):
 )
 def test_a_table_in_long_form(as_plain, renamed, options):
     save_long(long_rows(), **renamed)
-    assert "long form. Read it as 20 samples" in as_plain(f"long.csv --target class {options}")
+    printed = as_plain(f"long.csv --target class {options}")
+    assert "long form. Read it as 20 samples" in printed and "Left out 'LOD'" in printed
     assert (descriptions()["g1"], fates()["PlateID"]) == ("OID1", "excluded")
 
 
@@ -167,6 +168,17 @@ def test_a_long_table_that_cannot_be_pivoted_says_why_and_can_be_taken_as_it_is(
     assert "several rows for the sample 'S2'" in cabc(f"{SELECT} long.csv --target class", fails=True)
     cabc(f"{SELECT} long.csv --target class --no-pivot")
     assert record()["n_samples"] == 161
+
+
+def test_a_crossover_study_with_several_measurements_is_not_pivoted_unasked(cabc):
+    design = {"mouse": [f"m{row // 4}" for row in range(20)], "compound": list("wxyz") * 5}
+    save(design | {"class": CLASSES, "concentration": [row / 7 for row in range(20)]} | VALUES)
+    assert "switch pivot off" in cabc(f"{SELECT} data.csv --target class", fails=True)
+
+
+def test_feature_names_in_the_last_column_are_found_by_the_sample_table(as_plain):
+    write("matrix.tsv", tabs([*IDS, "gene"], *([*row, name] for name, row in VALUES.items())).replace(".", ","))
+    as_plain("matrix.tsv --features-in-rows --samples classes.csv --target class")
 
 
 def test_a_column_named_gene_does_not_make_a_table_long(as_plain):
