@@ -6,6 +6,7 @@ from contextlib import suppress
 from decimal import Decimal
 from io import BytesIO
 from pathlib import Path
+from traceback import clear_frames
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -138,7 +139,9 @@ def _workbook(tables: dict[str, pa.Table], scratch: Path) -> bytes:
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None  # the OSError that it wraps, such as a full disk
+        (cause,) = error.args  # an OSError, such as a full disk
+        clear_frames(cause.__traceback__)  # they hold an open archive, which would complain if it outlived `content`
+        raise cause from None
     return content.getvalue()
 
 
