@@ -12,14 +12,16 @@ import numpy as np
 from cabc_backend.engine.bootstrap import draw_bags, scramble
 from cabc_backend.engine.compile import kernel
 from cabc_backend.engine.grow import grow
-from cabc_backend.engine.importance import add_impurity_falls, add_tree_drops, forest_drop
+from cabc_backend.engine.importance import add_impurity_falls, forest_drop
 from cabc_backend.engine.jobs import Pause, Ragged, Splits, portions
 from cabc_backend.engine.predict import Forest, add_votes
 from cabc_backend.engine.slots import Matrix
+from cabc_backend.engine.swaps import Swaps, add_tree_drops, allocate_swaps
 from cabc_backend.engine.workspace import LANE_FEATURES, Scratch, Trees, allocate, vectors
 
 _VOTES, _IMPURITY, _TREE_DROPS = range(3)
 _ROWS_AT_ONCE = 1 << 15  # trees grow side by side while their rows fit the processor's cache
+_NO_SWAPS = allocate_swaps(0, 0, 0, 0)
 
 
 class ForestOptions(NamedTuple):
@@ -63,7 +65,8 @@ class _Output(NamedTuple):
     importance: np.ndarray
     weights: np.ndarray
     lanes: np.ndarray
-    numbers: np.ndarray
+    totals: np.ndarray
+    swaps: Swaps
 
 
 def forest_votes(matrix: Matrix, splits: Splits, groups: Ragged, options: ForestOptions, pause: Pause) -> np.ndarray:
@@ -194,6 +197,7 @@ def _run(
     keep_trees: bool = False,
 ) -> tuple[_Output, Trees, tuple[int, int]]:
     n_rows, widths = int(splits.train.sizes().max()), groups.sizes()
+    n_tested, widest = int(splits.test.sizes().max()), int(widths.max())
     bag_size = n_rows if options.max_rows is None else min(n_rows, max(int(options.max_rows), matrix.n_classes))
     n_trees, n_slots = options.n_trees, int(matrix.n_slots.max())
     at_once = n_trees if keep_trees else min(n_trees, max(1, _ROWS_AT_ONCE // (1 << (bag_size - 1).bit_length())))
@@ -208,18 +212,19 @@ def _run(
         trees_at_once=at_once,
         measure=measure,
     )
-    trees, scratch = allocate(matrix, at_once, n_rows, bag_size, int(widths.max()))
+    trees, scratch = allocate(matrix, at_once, n_rows, bag_size, widest)
     voting = measure == _VOTES
     output = _Output(
         votes=np.zeros((len(widths), voting * len(splits.test.items), matrix.n_classes), np.float32),
         importance=np.zeros(0 if voting else len(groups.items)),
         weights=_test_weights(matrix, splits) if measure == _TREE_DROPS else np.empty(0),
         lanes=vectors(voting * (LANE_FEATURES + _ROWS_AT_ONCE), np.float32),
-        numbers=np.empty((0 if voting else at_once * bag_size, 4)),
+        totals=np.empty(at_once),
+        swaps=allocate_swaps(at_once, bag_size, widest, n_tested) if measure == _TREE_DROPS else _NO_SWAPS,
     )
     depth = bag_size.bit_length()
     tree_costs = (plan.tries + 2) * bag_size * (3 * depth + n_slots * matrix.n_classes // 16)
-    tree_costs += int(splits.test.sizes().max()) * depth * (3 * depth if measure == _TREE_DROPS else 3)
+    tree_costs += n_tested * depth * (3 * depth if measure == _TREE_DROPS else 3)
     parts = list(_parts(tree_costs, len(splits.seeds), n_trees, at_once))
     for number, part in enumerate(parts):
         pause(number / len(parts))
@@ -276,14 +281,9 @@ def _fit_batch(
                 if plan.measure == _VOTES:
                     add_votes(forest, matrix.values, test, output.votes[group][tested], output.lanes)
                 elif plan.measure == _IMPURITY:
-                    add_impurity_falls(forest, output.importance[members], output.numbers[:, 0])
+                    add_impurity_falls(forest, output.importance[members], output.totals)
                 else:
                     add_tree_drops(
-                        forest,
-                        matrix,
-                        test,
-                        output.weights[tested],
-                        output.importance[members],
-                        output.numbers,
+                        forest, matrix, test, output.weights[tested], output.importance[members], output.swaps
                     )
     return n_splits, n_shares

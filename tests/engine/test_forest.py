@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.tree import DecisionTreeClassifier
 
-from cabc_backend.engine import batches, jobs
+from cabc_backend.engine import batches, jobs, swaps
 from cabc_backend.engine.batches import ForestOptions
 from cabc_backend.engine.jobs import Ragged, Splits
 from cabc_backend.engine.slots import MOST_SLOTS, build_matrix, build_regression_matrix
@@ -159,7 +159,17 @@ def test_per_tree_importance_is_the_mean_over_all_swaps(seed):
     np.testing.assert_allclose(importance, expected, atol=1e-6)
 
 
-class StoredForest(ClassifierMixin, BaseEstimator):
+@pytest.mark.parametrize("share_of_zeros", [0, 0.97])  # zeros make deep, one-sided trees
+def test_per_tree_importance_does_not_depend_on_the_blocks_of_rows(share_of_zeros, monkeypatch):
+    X, y = planted(1600, 40)
+    X[np.quantile(X, share_of_zeros) > X] = X.min()
+    whole = measured(batches.tree_permutation_importance, X, y, 500, ForestOptions(4))
+    for most_rows in (1, 8):
+        monkeypatch.setattr(swaps, "_MOST_ROWS", most_rows)
+        np.testing.assert_array_equal(measured(batches.tree_permutation_importance, X, y, 500, ForestOptions(4)), whole)
+
+
+class GrownForest(ClassifierMixin, BaseEstimator):
     def __init__(self, trees):
         self.trees = trees
 
@@ -175,7 +185,7 @@ class StoredForest(ClassifierMixin, BaseEstimator):
 def test_whole_forest_importance_is_scikit_learns_permutation_importance(n_classes):
     X, y = planted(85, 5, 2, shift=2, n_classes=n_classes)
     X, options = X.astype(np.float32), ForestOptions(7)
-    model = StoredForest(naive.trees_of(fit(X, y, 60, options)[0])).fit(X, y)
+    model = GrownForest(naive.trees_of(fit(X, y, 60, options)[0])).fit(X, y)
     theirs = permutation_importance(model, X[60:], y[60:], scoring="balanced_accuracy", n_repeats=100, random_state=0)
     ours = batches.forest_permutation_importance(*setting(X, y, 60), np.arange(5), options, 1000, go_on)
     assert theirs.importances_mean[:2].min() > 0.08
