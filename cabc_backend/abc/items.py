@@ -7,14 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.abc.schemas import row_ids_first
-from cabc_backend.abc.totals import total_rows
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.tables.cells import NUMBER as ANY_NUMBER
 from cabc_backend.tables.cells import SYMBOLS, amount_pattern
 from cabc_backend.tables.columns import NUMBER, Texts, kind_of, read_numbers
 from cabc_backend.tables.dataset import EMPTY, TEXT
+from cabc_backend.tables.letter_case import alike_values, same_values
 from cabc_backend.tables.names import listed
+from cabc_backend.tables.totals import total_rows
 
 _DIGITS = 12
 
@@ -82,7 +83,9 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
         if np.isinf(2 * np.nansum(np.abs(values))):
             raise InputError(f"The values of {value_name(settings)!r} are too large to add up; scale them down.")
 
-    is_total = total_rows(table.drop_columns([*{*measured, row_ids} & {*table.schema.names}]), measures)
+    is_total = np.zeros(len(values), bool)
+    if settings.find_totals:
+        is_total = total_rows(table.drop_columns([*{*measured, row_ids} & {*table.schema.names}]), measures)
     n_missing, totals = int((missing & ~is_total).sum()), np.flatnonzero(is_total)
     values[is_total], missing = np.nan, missing | is_total
 
@@ -90,7 +93,7 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
     apart: list[str] = []
     groups, group_names = np.zeros(len(values), dtype=np.int64), None
     if settings.group is not None:
-        groups, firsts, _, merged, apart = read_keys(table, settings.group, is_total)
+        groups, firsts, _, merged, apart = _read_keys(table, settings.group, is_total, settings.letter_case)
         group_names = table[settings.group].take(firsts)
     if settings.item is None:
         columns = table.select(row_ids_first(table.schema, row_ids)).columns
@@ -108,9 +111,12 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
             apart,
         )
 
-    names, _, unnamed, merged_items, apart_items = read_keys(table, settings.item, is_total)
+    names, _, unnamed, merged_items, apart_items = _read_keys(table, settings.item, is_total, settings.letter_case)
     unnamed &= ~is_total
-    items, firsts = _numbered(pa.array(2 * (groups * len(values) + names) + is_total))
+    # A total stays apart from any item that has its name.
+    keys = 2 * (groups * len(values) + names)
+    keys[is_total] += 1
+    items, firsts = _numbered(pa.array(keys))
     known = np.where(missing, 0, values)
     sums = _rounded(np.bincount(items, known), np.bincount(items, np.abs(known)))
     sums[np.bincount(items, ~missing) == 0] = np.nan
@@ -129,11 +135,6 @@ def read_items(table: pa.Table, settings: ABCSettings, row_ids: str | None) -> I
         merged + merged_items,
         apart + apart_items,
     )
-
-
-def read_values(table: pa.Table, settings: ABCSettings) -> np.ndarray:
-    """Each row's value, times its quantity if there is one."""
-    return _product([_numbers(table, name) for name in _measured(settings)])
 
 
 def _measured(settings: ABCSettings) -> list[str]:
@@ -183,7 +184,7 @@ def _numbers(table: pa.Table, name: str) -> np.ndarray:
     return values
 
 
-def read_keys(table: pa.Table, name: str, is_total: np.ndarray) -> Keys:
+def _read_keys(table: pa.Table, name: str, is_total: np.ndarray, letter_case: str) -> Keys:
     """A column of items or groups."""
     keys = table[name].combine_chunks()
     if isinstance(keys, pa.ExtensionArray):
@@ -197,25 +198,22 @@ def read_keys(table: pa.Table, name: str, is_total: np.ndarray) -> Keys:
     merged: list[str] = []
     apart: list[str] = []
     if kind_of(keys.type) == TEXT:
-        keys, merged, apart = _names(keys, is_total)
+        keys, merged, apart = _names(keys, name, is_total, letter_case)
     return Keys(*_numbered(keys), keys.is_null().to_numpy(zero_copy_only=False), merged, apart)
 
 
-def _names(cells: pa.Array, is_total: np.ndarray) -> tuple[pa.Array, list[str], list[str]]:
-    """Texts as numbers, with the spellings that were merged and those that were kept apart.
-
-    As in a spreadsheet's sums, case and stray spaces make no difference, unless case is all that varies (AA, Aa, aa).
-    """
+def _names(cells: pa.Array, name: str, is_total: np.ndarray, letter_case: str) -> tuple[pa.Array, list[str], list[str]]:
+    """Texts as numbers, with the spellings that were merged and those that were kept apart."""
     cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
     spelt = pc.if_else(pc.equal(cells, ""), None, cells).dictionary_encode()
-    tidy = pc.binary_join(pc.utf8_split_whitespace(spelt.dictionary), pa.scalar(" ", cells.type))
-    numbers, firsts = _numbered(pc.utf8_lower(tidy))
-    alike = merged = firsts[numbers] != np.arange(len(numbers))
-    if alike.any() and pc.count_distinct(pa.array(numbers).take(spelt.indices.filter(~is_total))).as_py() == 1:
-        numbers, firsts = _numbered(tidy)
-        merged = firsts[numbers] != np.arange(len(numbers))
-    keys, names = pa.array(numbers).take(spelt.indices), spelt.dictionary
-    return keys, names.filter(merged).to_pylist(), names.filter(alike & ~merged).to_pylist()
+    # The label of a total has no say in what the other names mean.
+    numbers = np.arange(len(spelt.dictionary))
+    used = np.sort(pc.unique(spelt.indices.filter(~is_total)).drop_null().to_numpy())
+    words = spelt.dictionary.take(used)
+    same, first = same_values(words, name, letter_case), np.arange(len(used))
+    numbers[used] = used[same]
+    merged, apart = same != first, (same == first) & (alike_values(words) != first)
+    return pa.array(numbers).take(spelt.indices), words.filter(merged).to_pylist(), words.filter(apart).to_pylist()
 
 
 def _numbered(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -75,17 +75,17 @@ def warnings(items: Items, summary: dict[str, Any], output: pa.Schema, settings:
     if count := len(items.total_rows):
         found.append(
             f"Found {counted(count, 'row')} with the total of other rows, first in row {items.total_rows[0] + 1:,}. "
-            "Such rows are flagged, and get no class."
+            "Such rows are flagged, and get no class; turn off find_totals if they are items."
         )
     if items.merged:
         found.append(
             "Names that differ only in case or spaces count as one, under the first spelling. "
-            f"This concerns {listed(items.merged, 10)}; rename any that must stay apart."
+            f"This concerns {listed(items.merged, 10)}; set letter_case to keep if they must stay apart."
         )
-    if items.apart:
+    if items.apart and settings.letter_case == "auto":
         found.append(
-            "Names that differ only in case stay apart, since case is all that varies. "
-            f"This concerns {listed(items.apart, 10)}; spell alike any that are the same."
+            "Names that differ only in case stay apart, as symbols do. "
+            f"This concerns {listed(items.apart, 10)}; set letter_case to ignore if they are the same."
         )
     added = item_columns(settings)
     renamed = [new for field, new in zip(added, output.names[-len(added) :], strict=True) if new != field.name]

@@ -13,8 +13,8 @@ from cabc_backend.files.model import Loaded, Request, Spelling, no_spelling
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.cells import INTEGER, MISSING, NUMBER, matches
 from cabc_backend.tables.names import NameIndex, distinct, is_id_name
+from cabc_backend.tables.totals import TOTAL_LABEL, adds_up
 
-_TOTAL = r"(?i:(grand |overall )?totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale):?"
 _MOST_LABEL_ROWS = 50
 
 
@@ -39,7 +39,8 @@ def table_of_rows(header: list[str], body: Grid, request: Request) -> Loaded:
     worded, body = body[:n_worded], body[n_worded:]
 
     warnings = []
-    columns = _columns_above_totals(body, names, as_text, request.decimal)
+    # An analysis of a few measured columns flags the totals itself, as it does for any other table.
+    columns = None if request.measured else _columns_above_totals(body, names, as_text, request.decimal)
     if columns is None:
         columns = typed_columns(body, names, as_text, request.decimal)
     else:
@@ -117,7 +118,7 @@ def _columns_above_totals(
 ) -> list[pa.Array] | None:
     """The columns without the last row, if that row is called a total and is one."""
     last = body.row(len(body) - 1)
-    if len(body) < 3 or not matches(last, _TOTAL).any():
+    if len(body) < 3 or not matches(last, TOTAL_LABEL).any():
         return None
     columns = typed_columns(body[:-1], names, as_text, decimal)
     for column, cell in zip(columns, last.to_pylist(), strict=False):
@@ -125,6 +126,6 @@ def _columns_above_totals(
             total = abs(pc.sum(column.cast(pa.float64(), safe=False)).as_py() or 0)
             readings = (re.sub(rf"[^\d{mark}]", "", cell).replace(",", ".") for mark in ".,")
             numbers = (float(text) for text in readings if re.fullmatch(r"\d+\.?\d*", text))
-            if total and any(abs(number - total) <= total / 100 for number in numbers):
+            if total and any(adds_up(number, total) for number in numbers):
                 return columns
     return None

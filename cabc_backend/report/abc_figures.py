@@ -136,7 +136,8 @@ def levels_chart(splits: Sequence[Split], panel: int | None = None, *, shifted: 
     for level, split in enumerate(shown):
         row, column = divmod(level, 4)
         axes = add_axes(figure, 0.75 + 2.1 * column, 0.5 + 2.5 * row, 1.65, 1.55)
-        axes.set_title(f"Level {level}{', the panel' * (level == panel)}\n{_sizes(split.counts)}", fontsize=8)
+        title = f"Level {level}, the panel" if level == panel else f"Level {level}"
+        axes.set_title(f"{title}\n{_sizes(split.counts)}", fontsize=8)
         _draw_curve(axes, split)
         axes.set_xlabel("Share of the items")
         if column:

@@ -1,19 +1,14 @@
 """The page of ABC Analysis."""
 
-from typing import cast
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cabc_backend.abc.items import read_keys, read_values, value_name
-from cabc_backend.abc.schemas import LIMIT_COLUMNS, item_columns
+from cabc_backend.abc.items import value_name
 from cabc_backend.report.abc_figures import Split, abc_chart, groups_chart, levels_chart
 from cabc_backend.report.canvas import MOST_BARS, short
 from cabc_backend.report.parts import Section, Table, amount, number, p_value, tabulate, text
-from cabc_backend.results.result import Result
+from cabc_backend.results.abc import ABCResult
 from cabc_backend.settings.abc import ABCSettings
-from cabc_backend.tables.cells import filled
 from cabc_backend.tables.columns import kind_of
 from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.fields import ROW_ID
@@ -22,17 +17,14 @@ from cabc_backend.tables.names import counted, is_id_name
 _MOST_ITEMS_LISTED = 100
 
 
-def abc_sections(result: Result) -> list[Section]:
+def abc_sections(result: ABCResult) -> list[Section]:
     """The figures, the limits and the largest items. With groups, the plots are of the largest one."""
-    settings = cast(ABCSettings, result.settings)
-    items = result.tables["items"]
-    computed = _own_columns(items, item_columns(settings))
-    limits = _own_columns(result.tables["limits"], LIMIT_COLUMNS)
+    settings, items, computed, limits = result.settings, result.tables["items"], result.classified, result.limits
     takes_part = computed["abc_class"].is_valid().to_numpy()
-    if settings.group is None:
+    if result.group_names is None:
         title, levels, sections = "", limits, [Section("", facts=_facts(result))]
     else:
-        limits = limits.append_column("group", result.tables["limits"].column(0))
+        limits = limits.append_column("group", result.group_names.take(result.limit_groups))
         firsts = np.flatnonzero(limits["level"].to_numpy() == 0)
         largest = np.argsort(-limits["total"].to_numpy()[firsts], kind="stable")[:MOST_BARS]
         shown = limits.take(firsts[largest])
@@ -40,13 +32,12 @@ def abc_sections(result: Result) -> list[Section]:
         counts = np.column_stack([shown[f"n_{name}"].to_numpy() for name in "abc"])
         sections = [Section("Groups", charts=[groups_chart(names, counts, len(firsts))])]
         title = f"The largest group: {short(names[0], 80)}"
-        levels = limits[firsts[largest[0]] : np.append(firsts, limits.num_rows)[largest[0] + 1]]
-        is_total = filled(pc.equal(computed["flag"], "total"), False).to_numpy()
-        takes_part = takes_part & _in_group(items, settings.group, shown["group"][:1], is_total)
+        group = result.limit_groups[firsts[largest[0]]]
+        levels = limits.take(np.flatnonzero(result.limit_groups == group))
+        takes_part = takes_part & (result.groups == group)
 
-    values = computed["abc_value"].to_numpy() if settings.item else read_values(items, settings)
     rows = np.flatnonzero(takes_part)
-    values, records = values[rows], levels.to_pylist()
+    values, records = result.values[rows], levels.to_pylist()
     falling = np.sort(values)[::-1]
     splits = [
         Split(falling[: level["n_positive"]] - level["offset"], tuple(level[f"n_{name}"] for name in "abc"))
@@ -83,18 +74,7 @@ def abc_sections(result: Result) -> list[Section]:
     ]
 
 
-def _own_columns(table: pa.Table, fields: list[pa.Field]) -> pa.Table:
-    """The computed columns under their plain names: they come last, and may have been renamed."""
-    return pa.table(table.columns[-len(fields) :], [field.name for field in fields])
-
-
-def _in_group(items: pa.Table, column: str, name: pa.ChunkedArray, is_total: np.ndarray) -> np.ndarray:
-    """Which items belong to the group with this name, however they spell it."""
-    names = pa.chunked_array([*name.chunks, *items[column].chunks])
-    return read_keys(pa.table({column: names}), column, np.append(False, is_total)).numbers[1:] == 0
-
-
-def _facts(result: Result) -> list[tuple[str, str, str]]:
+def _facts(result: ABCResult) -> list[tuple[str, str, str]]:
     summary = result.summary
     facts = [
         (f"Set {name.upper()}", f"{summary[f'n_{name}']:,}", f"{summary[f'share_{name}']:.1%} of the total")

@@ -8,6 +8,7 @@ from cabc_backend.report.abc_sections import abc_sections
 from cabc_backend.report.canvas import drawing
 from cabc_backend.report.parts import first_of
 from cabc_backend.report.selection_sections import selection_sections
+from cabc_backend.results.abc import ABCResult
 from cabc_backend.results.result import Result
 from cabc_backend.runtime.versions import versions
 from cabc_backend.settings.declare import Settings
@@ -31,7 +32,7 @@ class Report(NamedTuple):
 def render(result: Result) -> Report:
     """Draw a result. The page needs no network or scripts, and the same result gives the same text."""
     with drawing():
-        sections = abc_sections(result) if result.analysis == "abc" else selection_sections(result)
+        sections = abc_sections(result) if isinstance(result, ABCResult) else selection_sections(result)
     templates = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,

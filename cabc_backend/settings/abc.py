@@ -6,6 +6,7 @@ from typing import Any
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import ITEMS, LIMITS, RECURSION
+from cabc_backend.settings.table import letter_case_setting
 
 _AMOUNTS = ("integer", "number")
 _NAMES = ("text", "integer", "boolean", "date")
@@ -51,6 +52,15 @@ class ABCSettings(Settings):
         types=_NAMES,
     )
     group: str | None = _column("Group column", "Run one analysis for each value of this column.", types=_NAMES)
+    letter_case: str = letter_case_setting("items and groups", ITEMS)
+    find_totals: bool = setting(
+        "switch",
+        True,
+        "Leave out totals",
+        "Give no class to rows that hold the total, a subtotal or the average of other rows.",
+        ITEMS,
+        since="0.2.0",
+    )
     limits: str = setting(
         "choice",
         "computed",

@@ -283,3 +283,61 @@ def test_a_product_called_total_that_matches_a_sum_by_chance_stays():
 def test_the_cell_that_spoils_a_column_is_the_one_named():
     with pytest.raises(InputError, match="'tbd' in row 2"):
         run({"v": ["1,200.50", "tbd", "3"]})
+
+
+FURNITURE, LIGHTING = [("desk", 900), ("chair", 350)], [("lamp", 600), ("bulb", 95), ("spare", 0)]
+GROUPED = [("Furniture", 1250), *FURNITURE, ("Lighting", 695), *LIGHTING]
+
+
+@pytest.mark.parametrize("item", [None, "i"])
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*FURNITURE, *LIGHTING, ("Total", 1945), ("Average", 389)],
+        [*FURNITURE, *LIGHTING, ("Max", 900), ("Mean:", 389)],
+        [*FURNITURE, *LIGHTING, ("Company total", 1945)],
+        GROUPED,
+        [("Total", 1945), *GROUPED],
+        [*GROUPED, ("Grand Total", 1945), ("Count", 5)],
+        [("Indoors", 1945), *GROUPED],
+        [("Sum", 1945), ("Desks", 900), ("desk", 900), ("Others", 1045), ("chair", 350), *LIGHTING],
+    ],
+)
+def test_subtotals_and_averages_are_no_items(rows, direction, item):
+    table = dict(zip("iv", zip(*rows[::direction], strict=True), strict=True))
+    found = items(table, item=item)
+    classified = [name for name, label in zip(found["i"], found["abc_class"], strict=True) if label]
+    assert sorted(classified) == sorted(dict(FURNITURE + LIGHTING))
+    assert run(table, item=item, find_totals=False).summary["n_items"] == len(rows)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_product_called_total_that_equals_all_the_others_is_a(direction):
+    found = items({"i": ["Colgate Total", "Crest", "Oral-B", "Max"][::direction], "v": [100, 60, 30, 10][::direction]})
+    assert found["abc_class"][found["i"].index("Colgate Total")] == "A"
+    assert None not in found["abc_class"]
+
+
+def test_ordinary_lists_have_no_totals():
+    rng = np.random.default_rng(0)
+    lists = [[100, 60, 40, 30, 20, 10], [2, 1, 1] * 30, [450, 450, 1275, 1275, 99, 99]]
+    lists += [np.sort(10 * rng.geometric(0.2, rng.integers(3, 12)))[::-1] for _ in range(300)]
+    for values in lists:
+        assert "total" not in items({"i": [f"p{row}" for row in range(len(values))], "v": values})["flag"]
+
+
+def test_short_gene_names_stay_apart_unless_a_setting_says_otherwise():
+    table = {"i": ["Dl", "dl", "N", "Notch", "notch"], "v": [50, 45, 60, 1, 2]}
+    assert items(table, item="i")["abc_value"] == [60, 50, 45, 3]
+    assert items(table, item="i", letter_case="ignore")["abc_value"] == [95, 60, 3]
+    assert items(table, item="i", letter_case="keep")["abc_value"] == [60, 50, 45, 2, 1]
+
+
+def test_amounts_as_a_file_would_give_them():
+    assert items({"v": ["12,34,567.00", "-", "(5.00)", "#DIV/0!"], "q": [1] * 4}, quantity="q")["abc_value"] == [
+        1234567,
+        None,
+        -5,
+        None,
+    ]
