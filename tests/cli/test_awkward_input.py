@@ -85,11 +85,13 @@ SPELT = {
 def test_columns_pass_through_abc_as_they_were_written(cabc, totals):
     columns = {"item": list("abcd"), "cost": ["5.50", "3", "1", "1"], "size": ["2.5", "3", "", "-1"]} | SPELT
     last = dict.fromkeys(columns, "") | {"item": "Total", "cost": "10.5"}
-    save({name: cells + [last[name]] * totals for name, cells in columns.items()})
+    columns = {name: cells + [last[name]] * totals for name, cells in columns.items()}
+    save(columns)
     cabc("abc data.csv --value COST")
-    assert {name: [row[name] for row in rows("items")] for name in SPELT} == SPELT
+    assert {name: [row[name] for row in rows("items")[:4]] for name in SPELT} == SPELT
+    assert [row["flag"] for row in rows("items")[4:]] == (["total"] if totals else [])
     cabc("abc data.csv --value COST --format parquet --overwrite")
-    numbers = pq.read_table("cabc-results/items.parquet", columns=["cost", "size"])
+    numbers = pq.read_table("cabc-results/items.parquet", columns=["cost", "size"])[:4]
     assert numbers.to_pydict() == {"cost": [5.5, 3, 1, 1], "size": [2.5, 3, None, -1]}
 
 
