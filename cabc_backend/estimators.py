@@ -11,25 +11,31 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from cabc_backend.analyses.analysis import Analysis
 from cabc_backend.analyses.cabc import CABCAnalysis
 from cabc_backend.analyses.cluster_scorer import ScorerAnalysis
 from cabc_backend.analyses.rce_ife import RCEIFEAnalysis
-from cabc_backend.analyses.selection_run import Analysis
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.selection.importances import ImportanceFunction
 from cabc_backend.selection.procedure import Choice, panel_of
 from cabc_backend.settings.methods import CABCMethod, ClusterScorerMethod, MethodSettings, RCEIFEMethod
-from cabc_backend.tables.arrays import column_names, read_arrays
+from cabc_backend.settings.table import TableSettings
+from cabc_backend.tables.arrays import column_names, is_table, read_study_arrays
 from cabc_backend.tables.dataset import Dataset
+from cabc_backend.tables.design import Design
 from cabc_backend.tables.feature_sets import group_pairs
 
 ChoiceT = TypeVar("ChoiceT", bound=Choice)
 SettingsT = TypeVar("SettingsT", bound=MethodSettings)
+
+_READING = ("include", "guess_subject", "letter_case")  # of the table's settings
+_COLUMN_LISTS = ("always_keep", "adjust_for", "include")
 
 
 def _document(target: Any, method: type[MethodSettings]) -> None:
@@ -37,47 +43,73 @@ def _document(target: Any, method: type[MethodSettings]) -> None:
     entries = [
         f"{name} : {' or '.join(map(repr, spec.choices)) or spec.kind}, default={spec.default!r}\n"
         + fill(spec.help, 100, initial_indent="    ", subsequent_indent="    ")
-        for name, spec in method.specs().items()
+        for name, spec in (method.specs() | {name: TableSettings.specs()[name] for name in _READING}).items()
     ]
     target.__doc__ = (getdoc(target) or "").replace("<settings>", "\n".join(entries))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Selector(SelectorMixin, BaseEstimator):
-    """Fitting and transforming. A subclass supplies the choice of features."""
+    """What both selectors take, and how they fit and transform. A subclass sets up its analysis."""
+
+    protocol: str = MethodSettings.protocol
+    outcome: str = MethodSettings.outcome
+    always_keep: Any = MethodSettings.always_keep
+    adjust_for: Any = MethodSettings.adjust_for
+    guess_batches: bool = MethodSettings.guess_batches
+    normalisation: str = MethodSettings.normalisation
+    missing_values: str = MethodSettings.missing_values
+    false_discovery_rate: float | None = MethodSettings.false_discovery_rate
+    n_trees: int | None = MethodSettings.n_trees
+    random_state: Any = MethodSettings.random_state
+    n_jobs: int | None = MethodSettings.n_jobs
+    include: Any = TableSettings.include
+    guess_subject: bool = TableSettings.guess_subject
+    letter_case: str = TableSettings.letter_case
+    scheduler: str | None = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Select features.
 
         Parameters
         ----------
-        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
-            NaN is missing. A DataFrame may also hold ids, dates and text.
+        X : array-like, sparse matrix, or pandas, polars or Arrow table of shape (n_samples, n_features)
+            NaN is missing. A table may also hold ids, dates and text.
         y : array-like of shape (n_samples,)
-            The classes, each with at least three subjects.
+            Classes, each with at least three subjects; numbers; or scikit-survival's events and times.
         groups : array-like of shape (n_samples,), optional
             The subject of each row. A subject's rows never stand on both sides of a split.
         """
         X = _checked(X)
-        validate_data(self, X, y, skip_check_array=True)
-        dataset, choice = self._choose(X, y, groups, self.get_params(deep=False))
-        best = dataset.positions[choice.ranking]
-        order = np.concatenate([best, np.setdiff1d(np.arange(X.shape[1]), best)])
+        validate_data(self, _named_like(X), y, skip_check_array=True)
+        analysis = self._analysis(X, y, groups, self.get_params(deep=False))
+        choice, delivered = _select(analysis, self.scheduler)
+        best = analysis.dataset.positions[delivered.ranking]
+        order = np.concatenate([best, np.setdiff1d(np.arange(X.shape[1]), best, assume_unique=True)])
         self.ranking_ = np.argsort(order) + 1
-        self.support_ = self.ranking_ <= choice.n_selected
-        self.fates_ = dataset.fates
+        self.support_ = self.ranking_ <= delivered.n_selected
+        self.fates_ = analysis.dataset.fates
+        self._keep(choice, analysis.dataset)
         return self
 
     def transform(self, X: Any) -> Any:
         """Reduce X to the selected features, in X's order and with their original values."""
-        if isinstance(X, pd.DataFrame) and X.shape[1] == len(self.get_support()):
-            # Ids and dates that are not selected must not turn the result into an array of objects.
-            idle = ~self.support_ & np.array([dtype.kind not in "iuf" for dtype in X.dtypes])
-            X = X.copy(deep=False)
-            for position in np.flatnonzero(idle).tolist():
-                X.isetitem(position, np.zeros(len(X), np.int8))
-        return super().transform(X)
+        if not is_table(X):
+            return super().transform(X)
+        # Ids and dates that are not selected must not turn the result into an array of objects.
+        chosen = self.get_support(indices=True)
+        validate_data(self, _named_like(X), skip_check_array=True, reset=False)
+        if isinstance(X, pd.DataFrame):
+            return _as_wanted(X.iloc[:, chosen], self)
+        return _as_wanted(
+            X[:, chosen.tolist()] if hasattr(X, "to_arrow") else X.select(chosen.tolist()).to_pandas(), self
+        )
 
-    def _choose(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> tuple[Dataset, Choice]:
+    def _analysis(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> Analysis[Any]:
+        raise NotImplementedError
+
+    def _keep(self, choice: Any, dataset: Dataset) -> None:
+        """Set the method's own attributes."""
         raise NotImplementedError
 
     def _get_support_mask(self) -> np.ndarray:
@@ -95,7 +127,8 @@ class _Selector(SelectorMixin, BaseEstimator):
 class RCEIFESelector(_Selector):
     """Recursive cluster elimination with intra-cluster feature elimination (Kuzudisli et al. 2025).
 
-    `learner` also takes any scikit-learn classifier, and `random_state` None or a RandomState.
+    Lists of columns take names or positions, `learner` also any scikit-learn estimator, and `random_state` None or a
+    RandomState.
 
     Parameters
     ----------
@@ -126,16 +159,12 @@ class RCEIFESelector(_Selector):
     (178, 3)
     """
 
-    protocol: str = RCEIFEMethod.protocol
-    n_trees: int = RCEIFEMethod.n_trees
-    random_state: Any = RCEIFEMethod.random_state
-    n_jobs: int | None = RCEIFEMethod.n_jobs
     learner: Any = RCEIFEMethod.learner
     filter: str = RCEIFEMethod.filter
     filter_size: int = RCEIFEMethod.filter_size
     clustering: str = RCEIFEMethod.clustering
     drop_above: int = RCEIFEMethod.drop_above
-    scoring_splits: int = RCEIFEMethod.scoring_splits
+    scoring_splits: int | None = RCEIFEMethod.scoring_splits
     scoring_test_share: float = RCEIFEMethod.scoring_test_share
     weight_accuracy: float = RCEIFEMethod.weight_accuracy
     weight_sensitivity: float = RCEIFEMethod.weight_sensitivity
@@ -145,30 +174,29 @@ class RCEIFESelector(_Selector):
     weight_auc: float = RCEIFEMethod.weight_auc
     test_share: float = RCEIFEMethod.test_share
     n_features_to_select: int | None = RCEIFEMethod.n_features_to_select
-    repetitions: int = RCEIFEMethod.repetitions
+    repetitions: int | None = RCEIFEMethod.repetitions
     cluster_counts: tuple[int, ...] = RCEIFEMethod.cluster_counts
     panel_clusters: int = RCEIFEMethod.panel_clusters
     drop_fraction: float = RCEIFEMethod.drop_fraction
+    ranking: str = RCEIFEMethod.ranking
     feature_groups: Any = None
     positive_class: Any = None
-    scheduler: str | None = None
 
-    def _choose(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> tuple[Dataset, Choice]:
+    def _analysis(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> RCEIFEAnalysis:
         estimator = _pop_estimator(parameters)
-        settings = _settings(RCEIFEMethod, parameters)
-        dataset = read_arrays(X, y, groups, positive_class=self.positive_class)
-        analysis = RCEIFEAnalysis(dataset, settings, _pairs(self.feature_groups, X, dataset), estimator)
-        choice = _select(analysis, self.scheduler)
-        self.survival_ = np.zeros(X.shape[1])
+        dataset, design, settings = _read(RCEIFEMethod, X, y, groups, parameters)
+        return RCEIFEAnalysis(dataset, design, settings, _pairs(self.feature_groups, X, dataset), estimator)
+
+    def _keep(self, choice: Any, dataset: Dataset) -> None:
+        self.survival_ = np.zeros(len(self.support_))
         self.survival_[dataset.positions] = choice.survival
-        return dataset, choice
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RecursiveCABCSelector(_Selector):
     """Recursive computed ABC analysis of feature importances (Lötsch & Ultsch 2023).
 
-    `always_keep` takes names or positions, and `random_state` also None or a RandomState.
+    Lists of columns take names or positions, and `random_state` also None or a RandomState.
 
     Parameters
     ----------
@@ -201,13 +229,8 @@ class RecursiveCABCSelector(_Selector):
     (178, 3)
     """
 
-    protocol: str = CABCMethod.protocol
-    n_trees: int = CABCMethod.n_trees
-    random_state: Any = CABCMethod.random_state
-    n_jobs: int | None = CABCMethod.n_jobs
     n_features_to_select: int | None = CABCMethod.n_features_to_select
-    repetitions: int = CABCMethod.repetitions
-    always_keep: Any = CABCMethod.always_keep
+    repetitions: int | None = CABCMethod.repetitions
     text_features: bool = CABCMethod.text_features
     folds: int = CABCMethod.folds
     shuffles: int = CABCMethod.shuffles
@@ -217,18 +240,15 @@ class RecursiveCABCSelector(_Selector):
     small_enough: int = CABCMethod.small_enough
     estimator: Any = None
     importance: ImportanceFunction | None = None
-    scheduler: str | None = None
 
-    def _choose(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> tuple[Dataset, Choice]:
+    def _analysis(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> CABCAnalysis:
         if not (self.importance is None or callable(self.importance)):
             raise InputError(f"importance is {self.importance!r}; give a function of X and y, or None.")
-        parameters["always_keep"] = _named(self.always_keep, column_names(X))
-        settings = _settings(CABCMethod, parameters)
-        dataset = read_arrays(X, y, groups, text_features=settings.text_features)
-        choice = _select(CABCAnalysis(dataset, settings, self.estimator, self.importance), self.scheduler)
+        return CABCAnalysis(*_read(CABCMethod, X, y, groups, parameters), self.estimator, self.importance)
+
+    def _keep(self, choice: Any, dataset: Dataset) -> None:
         self.level_sizes_ = [len(level.features) for level in choice.levels]
-        self.stop_rules_ = choice.rules[choice.chosen]
-        return dataset, choice
+        self.stop_rules_ = choice.levels[choice.chosen].rules
 
 
 class ClusterScores(NamedTuple):
@@ -279,17 +299,16 @@ def score_clusters(
     >>> score_clusters(X, y, n_clusters=4, repetitions=0).clusters["rank"].tolist()
     [1, 2, 3, 4]
     """
-    if unknown := settings.keys() - ClusterScorerMethod.specs().keys():
+    if unknown := settings.keys() - {*ClusterScorerMethod.specs(), *_READING}:
         raise TypeError(f"score_clusters() got an unexpected keyword argument {min(unknown)!r}")
     estimator = _pop_estimator(settings)
-    method = _settings(ClusterScorerMethod, settings)
     X = _checked(X)
-    dataset = read_arrays(X, y, groups, positive_class=positive_class)
-    analysis = ScorerAnalysis(dataset, method, _pairs(feature_groups, X, dataset), estimator)
-    choice = _select(analysis, scheduler)
+    dataset, design, method = _read(ClusterScorerMethod, X, y, groups, settings | {"positive_class": positive_class})
+    analysis = ScorerAnalysis(dataset, design, method, _pairs(feature_groups, X, dataset), estimator)
+    choice, delivered = _select(analysis, scheduler)
     tables = analysis.describe(choice, None).tables
     clusters, members, performance = (tables[name].to_pandas() for name in ClusterScores._fields[:3])
-    return ClusterScores(clusters, members, performance, [dataset.names[i] for i in panel_of(choice)])
+    return ClusterScores(clusters, members, performance, [dataset.names[i] for i in panel_of(delivered)])
 
 
 _document(RCEIFESelector, RCEIFEMethod)
@@ -298,15 +317,33 @@ _document(score_clusters, ClusterScorerMethod)
 
 
 def _checked(X: Any) -> Any:
-    """A DataFrame as it is, since its columns differ in type; all else as numbers, without a copy."""
-    return X if isinstance(X, pd.DataFrame) else check_array(X, accept_sparse="csc", ensure_all_finite=False)
+    """A table as it is, since its columns differ in type; all else as numbers, without a copy."""
+    return X if is_table(X) else check_array(X, accept_sparse="csc", ensure_all_finite=False)
 
 
-def _settings(method: type[SettingsT], parameters: dict[str, Any]) -> SettingsT:
-    values = {name: parameters[name] for name in method.specs() if name in parameters}
-    if not isinstance(values.get("random_state", 0), Integral):
-        values["random_state"] = check_random_state(values["random_state"]).randint(2**31 - 1)
-    return method(**values)
+def _named_like(X: Any) -> Any:
+    """Something with X's shape and names that scikit-learn can read them from."""
+    if isinstance(X, pd.DataFrame) or not is_table(X):
+        return X
+    return pd.DataFrame(np.broadcast_to(False, X.shape), columns=column_names(X), copy=False)
+
+
+def _as_wanted(frame: Any, selector: _Selector) -> Any:
+    """An array, unless `set_output` asks for a table: scikit-learn then keeps this one's types."""
+    wanted = getattr(selector, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+    return frame.to_numpy() if wanted == "default" else frame
+
+
+def _read(
+    method: type[SettingsT], X: Any, y: Any, groups: Any, parameters: dict[str, Any]
+) -> tuple[Dataset, Design, SettingsT]:
+    names = column_names(X)
+    parameters = parameters | {name: _named(parameters.get(name, ()), names) for name in _COLUMN_LISTS}
+    if not isinstance(parameters.get("random_state", 0), Integral):
+        parameters["random_state"] = check_random_state(parameters["random_state"]).randint(2**31 - 1)
+    settings = method(**{name: parameters[name] for name in method.specs() if name in parameters})
+    options = {name: parameters[name] for name in (*_READING, "positive_class") if name in parameters}
+    return *read_study_arrays(X, y, groups, settings, **options), settings
 
 
 def _pop_estimator(parameters: dict[str, Any]) -> Any:
@@ -342,7 +379,17 @@ def _pairs(feature_groups: Any, X: Any, dataset: Dataset) -> pa.Table | None:
     return pairs
 
 
-def _select(analysis: Analysis[ChoiceT], scheduler: str | None) -> ChoiceT:
+def _select(analysis: Analysis[ChoiceT], scheduler: str | None) -> tuple[ChoiceT, Choice]:
+    """The method's own choice, and the one that is delivered."""
     for message in analysis.warnings:
-        warnings.warn(message, stacklevel=2)
-    return analysis.run(analysis.select, scheduler=scheduler)
+        warnings.warn(message, stacklevel=3)
+    if inseparable := analysis.design.inseparable:
+        warnings.warn(
+            f"y and {' and '.join(inseparable)} cannot be told apart, so the panel may be an artefact.", stacklevel=3
+        )
+
+    def work() -> tuple[ChoiceT, Choice]:
+        choice = analysis.select()
+        return choice, analysis.delivered(choice)
+
+    return analysis.run(work, scheduler=scheduler)

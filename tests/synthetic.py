@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.outcomes.classes import Classes
+from cabc_backend.outcomes.outcome import Outcome
 from cabc_backend.outcomes.samples import Samples
 
 
@@ -18,14 +19,12 @@ def planted(n_rows=60, n_features=40, n_markers=4, shift=1.5, n_classes=2, seed=
 
 
 def samples_of(X, y, subjects=None):
-    subjects = np.arange(len(y)) if subjects is None else subjects
+    """`y` is class codes, or an outcome."""
+    subjects = np.arange(len(X)) if subjects is None else subjects
     values = np.ascontiguousarray(X.T, np.float32)
-    return Samples(
-        values,
-        Classes(y.astype(np.int32), [f"c{code}" for code in range(int(y.max()) + 1)]),
-        subjects.astype(np.int32),
-        np.zeros(len(values), bool),
-    )
+    if not isinstance(y, Outcome):
+        y = Classes(y.astype(np.int32), [f"c{code}" for code in range(int(y.max()) + 1)])
+    return Samples(values, y, subjects.astype(np.int32), np.zeros(len(values), bool))
 
 
 def table_of(X, y, **more):

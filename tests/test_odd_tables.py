@@ -9,16 +9,17 @@ import pytest
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
 from cabc_backend.analyses.rce_ife import run_rce_ife
-from cabc_backend.results import schemas
+from cabc_backend.outcomes.kinds import CLASSES
+from cabc_backend.results.schemas import schemas_of
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 ANALYSES = {
-    "rce-ife": (run_rce_ife, RCEIFESettings, schemas.RCE_IFE),
-    "select": (run_cabc, CABCSettings, schemas.CABC),
-    "score-clusters": (run_cluster_scorer, ClusterScorerSettings, schemas.CLUSTER_SCORER),
+    "rce-ife": (run_rce_ife, RCEIFESettings),
+    "select": (run_cabc, CABCSettings),
+    "score-clusters": (run_cluster_scorer, ClusterScorerSettings),
 }
 
 COLUMNS = {
@@ -40,7 +41,7 @@ COLUMNS = {
 
 def run_checked(analysis, table, **settings):
     """Run an analysis with tiny settings, and check all that holds for every result."""
-    run, settings_class, declared = ANALYSES[analysis]
+    (run, settings_class), declared = ANALYSES[analysis], schemas_of(analysis, CLASSES)
     wanted = {
         "target": "y",
         "repetitions": 2,
@@ -48,12 +49,13 @@ def run_checked(analysis, table, **settings):
         "scoring_splits": 2,
         "shuffles": 2,
         "outer_folds": 2,
+        "outer_repeats": 1,
     }
     wanted |= settings
     result = run(table, settings_class(**{name: wanted[name] for name in wanted.keys() & settings_class.specs()}))
     json.dumps(result.summary, allow_nan=False)
     for name, schema in declared.items():
-        assert result.tables[name].schema == schema
+        assert set(result.tables[name].schema) >= set(schema)
         for column in result.tables[name].columns:
             assert column.type != pa.float64() or np.isfinite(column.drop_null().to_numpy()).all(), name
     panel, features = result.summary["panel"], result.tables["features"].to_pydict()

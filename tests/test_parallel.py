@@ -12,7 +12,9 @@ from cabc_backend.settings.analyses import CABCSettings, RCEIFESettings
 from tests.synthetic import planted, table_of
 
 TABLE = table_of(*planted(40, 30))
-RCE_IFE = RCEIFESettings(target="class", repetitions=40, validation_repetitions=2, n_trees=20, scoring_splits=3)
+RCE_IFE = RCEIFESettings(
+    target="class", outer_repeats=1, repetitions=40, validation_repetitions=2, n_trees=20, scoring_splits=3
+)
 
 
 def run_all(function, data, tasks):

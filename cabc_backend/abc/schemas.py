@@ -5,8 +5,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT, column
 from cabc_backend.settings.abc import ABCSettings
-from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT, column
 from cabc_backend.tables.names import find_column
 
 _ROLES = ("value", "quantity", "item", "group")

@@ -7,149 +7,174 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.abc.sets import abc_analysis
-from cabc_backend.analyses.selection_run import Analysis, MethodResult, run_selection
-from cabc_backend.outcomes.samples import Samples
+from cabc_backend.analyses.analysis import Analysis, MethodResult
+from cabc_backend.analyses.selection_run import run_selection
+from cabc_backend.engine.jobs import Ragged
+from cabc_backend.models.learner import Learner
+from cabc_backend.outcomes.intervals import Estimate
+from cabc_backend.outcomes.splits import holdouts
 from cabc_backend.results.columns import table_of, table_of_rows
-from cabc_backend.results.headline import with_interval
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import CABC
+from cabc_backend.results.schemas import level_metrics
+from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.randomness import Purpose, stream
 from cabc_backend.selection.cabc import CABCChoice, RecursiveCABC
-from cabc_backend.selection.contribution import FINE_FEATURES
+from cabc_backend.selection.contribution import MOST_WEIGHED
 from cabc_backend.selection.importances import ImportanceFunction
-from cabc_backend.selection.procedure import panel_of
 from cabc_backend.settings.analyses import CABCSettings
 from cabc_backend.settings.methods import CABCMethod
+from cabc_backend.settings.protocols import PAPERS_TREES
 from cabc_backend.tables.dataset import Dataset
+from cabc_backend.tables.design import Design
 from cabc_backend.tables.names import counted
-from cabc_backend.validation.levels import measure_levels
 from cabc_backend.validation.nested import Validation
+
+_DRAWS, _DRAW_LEAVES_OUT = 100, 0.2  # the paper's interval: percentiles over random 80% draws of the hold-out
 
 
 def run_cabc(table: pa.Table, settings: CABCSettings, **options: Any) -> SelectionResult:
     """Select a panel by recursive cABC analysis and validate the selection. `options` are `run_selection`'s."""
     if settings.validation == "auto":
         settings = replace(settings, validation=settings.options.cabc_validation)
-    return run_selection(table, settings, lambda dataset: CABCAnalysis(dataset, settings, always_judge=True), **options)
+    return run_selection(table, settings, lambda dataset, design: CABCAnalysis(dataset, design, settings), **options)
 
 
 class CABCAnalysis(Analysis[CABCChoice]):
-    """See `Measure` for `estimator` and `function`."""
+    """See `RecursiveCABC` for `estimator` and `function`."""
 
-    name, schemas = "select", CABC
+    name = "select"
     settings: CABCMethod
     procedure: RecursiveCABC
 
     def __init__(
         self,
         dataset: Dataset,
+        design: Design,
         settings: CABCMethod,
         estimator: Any = None,
         function: ImportanceFunction | None = None,
-        always_judge: bool = False,
     ) -> None:
-        super().__init__(dataset, settings)
-        self.procedure = RecursiveCABC(
-            settings, dataset.always_kept(settings.always_keep), estimator, function, always_judge
-        )
+        super().__init__(dataset, design, settings)
+        self.procedure = RecursiveCABC(settings, estimator, function)
 
     def in_folds(self) -> RecursiveCABC:
-        return replace(self.procedure, always_judge=False)
+        return self.procedure
+
+    def level_sizes(self, choice: CABCChoice) -> list[int]:
+        return [len(level.features) for level in choice.levels]
+
+    @property
+    def level_learner(self) -> Learner | None:
+        return self.procedure.level_learner
 
     def select(self) -> CABCChoice:
+        """Refuse to deliver a panel that rests on nothing."""
         choice = super().select()
-        self.procedure.check(choice)
+        if choice.is_blind:
+            cure = "check the outcome column and the importance function"
+            if self.procedure.function is None and not self.procedure.by_contribution:
+                cure = "use the recommended protocol's own measure, which does not saturate on redundant features"
+            n_competing = len(choice.ranking) - len(self.design.samples.known)
+            raise InputError(
+                f"All {n_competing:,} importances are exactly zero, so no feature can be preferred; {cure}."
+            )
         return choice
 
     def describe(self, choice: CABCChoice, validation: Validation | None) -> MethodResult:
-        settings, procedure, kept = self.settings, self.procedure, list(self.procedure.always_keep)
+        assert validation is not None
         depth, importance = np.zeros(len(choice.ranking), np.int32), np.empty(len(choice.ranking))
         for number, level in enumerate(choice.levels):
             depth[level.features], importance[level.features] = number, level.importance
-        resampled = [ranking[: choice.n_selected] for _, ranking in choice.judges]
-        in_validation = [] if validation is None else validation.choices
-        resampled += map(panel_of, in_validation)
-        fixed = settings.n_features_to_select
         warnings = []
         if len(choice.levels) == 1 and not (choice.levels[0].importance > 0).any():
             warnings.append("No feature has a positive importance, so there is no set A and none was preferred by it.")
-        if n_blind := sum(map(procedure.is_blind, in_validation)):
+        if n_blind := sum(fold.is_blind for fold in validation.folds):
             warnings.append(
                 f"All importances were exactly zero in {counted(n_blind, 'validation fold')}, "
                 "where the headline figure is therefore not that of a panel chosen by them."
             )
-        if fixed is not None and fixed < len(kept):
-            warnings.append(f"The panel has more than {fixed:,} features because {len(kept):,} are always kept.")
+        is_fixed = self.settings.n_features_to_select is not None
         return MethodResult(
             features={"depth": depth, "importance": importance},
             tables={
-                "performance": _level_table(self.dataset.samples, validation, procedure, choice),
-                "importances": _importance_table(choice, self.dataset.names, kept),
+                "performance": self._level_table(choice, validation),
+                "importances": self._importance_table(choice),
             },
-            resampled=resampled,
-            method=_method(settings, choice),
+            resampled=[fold.panel for fold in validation.folds],
+            method=self._method(choice),
+            ranking="forward ridge selection" if self.procedure.by_contribution else "permutation importance",
             warnings=warnings,
-            summary={"stop_rules": list(choice.rules[choice.chosen]) if fixed is None else ["fixed panel size"]},
+            summary={"stop_rules": ["fixed panel size"] if is_fixed else list(choice.levels[choice.chosen].rules)},
         )
 
+    def _level_table(self, choice: CABCChoice, validation: Validation) -> pa.Table:
+        """Other rows give other levels, so each fold tests the top of its own ranking at each level's size."""
+        rows, metrics = [], level_metrics(validation.samples.outcome.kind)
+        for number, level in enumerate(choice.levels):
+            size = len(level.features)
+            row = validation.top(size).figures()[0]
+            if len(validation.folds) == 1 and self.settings.options.percentile_intervals:
+                for metric in metrics:
+                    row |= self._percentiles(validation, size, metric).named(metric)
+            for control in ("unselected", "permuted") if number else ("permuted",):
+                figures = validation.top(size, control).figures()[0]
+                row |= {f"{control}_{metric}": figures[metric] for metric in metrics}
+            row |= {"level": number, "n_features": size, "ks_p": level.ks_p, "chosen": number == choice.chosen}
+            rows.append(row | {"stop_rules": "; ".join(level.rules) or None})
+        return table_of_rows(self.schemas["performance"], rows)
 
-def _level_table(
-    samples: Samples, validation: Validation | None, procedure: RecursiveCABC, choice: CABCChoice
-) -> pa.Table:
-    judges = choice.judges
-    if validation is not None and len(validation.pairs) == 1:
-        judges = [(validation.pairs[0], validation.choices[0].ranking)]
-    sizes = np.array([len(level.features) for level in choice.levels])
-    figures = measure_levels(procedure, samples, sizes, judges)
-    rows = []
-    for number, level in enumerate(choice.levels):
-        row: dict[str, Any] = {"level": number, "n_features": sizes[number], "ks_p": level.ks_p}
-        for metric, by_level in figures.items():
-            selected, row[f"unselected_{metric}"], row[f"permuted_{metric}"] = by_level[number]
-            row |= with_interval(metric, selected)
-        rows.append(row | {"stop_rules": "; ".join(choice.rules[number]) or None, "chosen": number == choice.chosen})
-    return table_of_rows(CABC["performance"], rows)
+    def _percentiles(self, validation: Validation, size: int, metric: str) -> Estimate:
+        samples, test = validation.samples, validation.folds[0].pair[1]
+        pairs = holdouts(samples, test, _DRAW_LEAVES_OUT, _DRAWS, stream(self.seed, Purpose.SPLITS))
+        draws = Ragged.of([drawn for drawn, _ in pairs])
+        scores = validation.top_scores(size).T[None, np.searchsorted(test, draws.items)]
+        return Estimate(*np.percentile(samples.outcome.predictions(scores, draws).overall(metric), [50, 2.5, 97.5]))
 
+    def _importance_table(self, choice: CABCChoice) -> pa.Table:
+        numbers = np.repeat(np.arange(len(choice.levels)), self.level_sizes(choice))
+        features = np.concatenate([level.features for level in choice.levels])
+        importance = np.concatenate([level.importance for level in choice.levels])
+        competing = np.where(np.isin(features, self.design.samples.known), np.nan, importance)
+        classes = [abc_analysis(competing[numbers == number]).labels for number in range(len(choice.levels))]
+        columns = {
+            "level": numbers,
+            "feature": pa.array(self.dataset.names).take(features),
+            "importance": importance,
+            "abc_class": np.concatenate(classes),
+        }
+        return table_of(self.schemas["importances"], columns).take(np.lexsort((-importance, numbers)))
 
-def _importance_table(choice: CABCChoice, names: list[str], kept: list[int]) -> pa.Table:
-    numbers = np.repeat(np.arange(len(choice.levels)), [len(level.features) for level in choice.levels])
-    features = np.concatenate([level.features for level in choice.levels])
-    importance = np.concatenate([level.importance for level in choice.levels])
-    competing = np.where(np.isin(features, kept), np.nan, importance)
-    classes = np.concatenate(
-        [abc_analysis(competing[numbers == number]).labels for number in range(len(choice.levels))]
-    )
-    columns = {
-        "level": numbers,
-        "feature": pa.array(names).take(features),
-        "importance": importance,
-        "abc_class": classes,
-    }
-    return table_of(CABC["importances"], columns).take(np.lexsort((-importance, numbers)))
-
-
-def _method(settings: CABCMethod, choice: CABCChoice) -> str:
-    folds = f"the held-out folds of {settings.repetitions:,} × {len(choice.judges)}-fold cross-validation"
-    if not settings.options.ranks_by_contribution:
-        measure = (
-            f"the fall in the balanced accuracy of a random forest of {counted(settings.n_trees, 'tree')}, tuned "
-            f"at each level, over {counted(settings.shuffles, 'shuffle')} of the feature on {folds}"
-        )
-    else:
-        measure = (
-            "the mean fall in the balanced accuracy of single trees, in class-balanced random forests of "
-            f"{counted(settings.n_trees, 'tree')}, when the feature is permuted on {folds}. At levels of up to "
-            f"{FINE_FEATURES:,} features, it was the larger of half its share of that fall and its share of the "
-            "gains of forward selection in a ridge regression on the features and their significant products"
-        )
-    sizes = " → ".join(f"{len(level.features):,}" for level in choice.levels)
-    first = " The table was small or uniform from the start, so the first step removed only negligible features."
-    ending = f"The panel is the {counted(choice.n_selected, 'feature')} that stayed longest."
-    if settings.n_features_to_select is None:
-        rules = ", ".join(choice.rules[choice.chosen])
+    def _method(self, choice: CABCChoice) -> str:
+        settings, kind = self.settings, self.design.samples.outcome.kind
+        sentences = [f"Features were selected by recursive computed ABC analysis ({settings.protocol} protocol)."]
+        kept = "Set A of the importances"
+        if self.procedure.by_contribution:
+            sentences.append(
+                "Departing from the paper, a feature's importance was its gain in forward ridge selection among the "
+                "features and their significant products, plus its share of any signal that cross-validated random "
+                f"forests found in the residuals; at levels of more than {MOST_WEIGHED:,} features, it was the share "
+                "of the variance that the feature explained alone."
+            )
+            if settings.stop_on_accuracy and settings.n_features_to_select is None:
+                kept += ", with any feature that a model of that set clearly lacked,"
+        else:
+            sentences.append(
+                f"A feature's importance was the fall in the {kind.metrics[kind.accuracy]} of a random forest of "
+                f"{counted(settings.n_trees or PAPERS_TREES, 'tree')}, tuned at each level, over "
+                f"{counted(settings.shuffles, 'shuffle')} of the feature on the held-out folds of "
+                f"{settings.repetitions or settings.options.cabc_repetitions:,} × {settings.folds}-fold "
+                "cross-validation."
+            )
+        sizes = " → ".join(f"{size:,}" for size in self.level_sizes(choice))
+        sentences.append(f"{kept} was kept and weighed again, which gave levels of {sizes} features.")
+        if choice.levels[0].trimmed:
+            sentences.append(
+                "The table was small or uniform from the start, so the first step removed only negligible features."
+            )
+        if settings.n_features_to_select is not None:
+            return " ".join(
+                [*sentences, f"The panel is the {counted(choice.n_selected, 'feature')} that stayed longest."]
+            )
         level = "later level" if choice.levels[0].trimmed else "level"
-        ending = f"The panel is the first {level} at which a stopping rule held ({rules})."
-    return (
-        f"Features were selected by recursive computed ABC analysis ({settings.protocol} protocol). A feature's "
-        f"importance was {measure}. Set A of the importances was kept and weighed again, which gave levels of "
-        f"{sizes} features.{first * choice.levels[0].trimmed} {ending}"
-    )
+        rules = ", ".join(choice.levels[choice.chosen].rules)
+        return " ".join([*sentences, f"The panel is the first {level} at which a stopping rule held ({rules})."])

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.analyses.cluster_tables import describe_step, metric_columns, performance_tables
-from cabc_backend.analyses.selection_run import Analysis, MethodResult, run_selection
-from cabc_backend.outcomes.intervals import SINGLE_STEP
+from cabc_backend.analyses.analysis import Analysis, MethodResult
+from cabc_backend.analyses.cluster_tables import check_step, describe_step, means_and_sds, performance_tables
+from cabc_backend.analyses.selection_run import run_selection
 from cabc_backend.results.columns import table_of
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import CLUSTER_SCORER
+from cabc_backend.results.schemas import Schemas
 from cabc_backend.selection.cluster_scorer import ClusterScorer, ScorerChoice
 from cabc_backend.settings.analyses import ClusterScorerSettings
 from cabc_backend.settings.methods import ClusterScorerMethod
 from cabc_backend.tables.dataset import Dataset
+from cabc_backend.tables.design import Design
 from cabc_backend.tables.feature_sets import Groups, match_groups
 from cabc_backend.validation.nested import Validation
 
@@ -25,32 +26,42 @@ def run_cluster_scorer(
     table: pa.Table, settings: ClusterScorerSettings, *, groups: pa.Table | None = None, **options: Any
 ) -> SelectionResult:
     """Score clusters or given groups, keep the best, and validate that. The arguments are `run_rce_ife`'s."""
-    return run_selection(table, settings, lambda dataset: ScorerAnalysis(dataset, settings, groups), **options)
+    return run_selection(
+        table, settings, lambda dataset, design: ScorerAnalysis(dataset, design, settings, groups), **options
+    )
 
 
 class ScorerAnalysis(Analysis[ScorerChoice]):
     """The arguments are those of `RCEIFEAnalysis`."""
 
-    name, schemas, upper_variance_factor = "score-clusters", CLUSTER_SCORER, SINGLE_STEP
+    name = "score-clusters"
+    upper_variance_factor = 2.5  # the panel of a single step is partly luck, and often beats the folds' mean
     settings: ClusterScorerMethod
     procedure: ClusterScorer
 
     def __init__(
-        self, dataset: Dataset, settings: ClusterScorerMethod, groups: pa.Table | None = None, estimator: Any = None
+        self,
+        dataset: Dataset,
+        design: Design,
+        settings: ClusterScorerMethod,
+        groups: pa.Table | None = None,
+        estimator: Any = None,
     ) -> None:
-        super().__init__(dataset, settings)
+        super().__init__(dataset, design, settings)
+        check_step(settings, design.samples)
         self.given = None if groups is None else match_groups(groups, dataset.names)
         self.warnings += [] if self.given is None else self.given.warnings
         self.procedure = ClusterScorer(settings, self.given and self.given.members, estimator)
 
     def in_folds(self) -> ClusterScorer:
-        return replace(self.procedure, settings=replace(self.settings, repetitions=0))
+        return replace(self.procedure, panel_only=True)
 
     def describe(self, choice: ScorerChoice, validation: Validation | None) -> MethodResult:
         settings, procedure, given, names = self.settings, self.procedure, self.given, self.dataset.names
+        samples = self.prepared.for_selection
         n_scored, n_kept = len(choice.clusters.numbers), settings.n_clusters_to_keep
         warnings = []
-        if given is None and settings.n_clusters > procedure.n_groups(settings.n_clusters, len(names)):
+        if given is None and settings.n_clusters > procedure.n_groups(settings.n_clusters, samples):
             warnings.append(
                 f"There are fewer features than the {settings.n_clusters:,} clusters asked for, "
                 f"so there are {n_scored:,}."
@@ -59,15 +70,15 @@ class ScorerAnalysis(Analysis[ScorerChoice]):
             warnings.append(f"There are {n_scored:,} clusters, fewer than the {n_kept:,} to keep; all are kept.")
         method = (
             f"Groups of features were scored ({settings.protocol} protocol). "
-            f"{describe_step(procedure, settings.drop_fraction)} "
+            f"{describe_step(procedure, samples, settings.drop_fraction)} "
             f"The best {min(n_kept, n_scored):,} of {n_scored:,} groups form the panel."
         )
-        if settings.repetitions:
+        if procedure.repetitions:
             method += (
-                f" In {settings.repetitions:,} repetitions, groups were ranked without {settings.test_share:.0%} "
+                f" In {procedure.repetitions:,} repetitions, groups were ranked without {settings.test_share:.0%} "
                 "of the samples, on which the best ones were then tested together."
             )
-        tables = _cluster_tables(choice, names, given, n_kept)
+        tables = _cluster_tables(self.schemas, choice, names, given, n_kept)
         best_cluster = np.full(len(names), None)
         for cluster, members in reversed(
             list(zip(tables["clusters"]["cluster"], choice.clusters.members, strict=False))
@@ -76,18 +87,22 @@ class ScorerAnalysis(Analysis[ScorerChoice]):
         tested = [evaluation.tested for evaluation in choice.evaluations]
         return MethodResult(
             features={"cluster": best_cluster},
-            tables=performance_tables(CLUSTER_SCORER, choice.levels, min(n_kept, choice.levels[-1]), tested) | tables,
+            tables=performance_tables(
+                self.schemas, samples.outcome.kind, choice.levels, min(n_kept, choice.levels[-1]), tested
+            )
+            | tables,
             resampled=[evaluation.panel for evaluation in choice.evaluations],
             method=method,
+            ranking="the scores of the groups",
             warnings=warnings,
         )
 
 
 def _cluster_tables(
-    choice: ScorerChoice, names: Sequence[str], given: Groups | None, n_kept: int
+    schemas: Schemas, choice: ScorerChoice, names: Sequence[str], given: Groups | None, n_kept: int
 ) -> dict[str, pa.Table]:
     """The clusters from best to worst, then given groups without a usable member; and their members."""
-    clusters, schema = choice.clusters, CLUSTER_SCORER["clusters"]
+    clusters, schema = choice.clusters, schemas["clusters"]
     ranks, sizes = np.arange(1, len(clusters.numbers) + 1), [len(members) for members in clusters.members]
     labels = (
         [f"cluster {rank}" for rank in ranks] if given is None else [given.names[number] for number in clusters.numbers]
@@ -99,7 +114,7 @@ def _cluster_tables(
         "score": clusters.scores,
         "n_features": sizes,
         "n_listed": [given and given.n_listed[number] for number in clusters.numbers],
-        **metric_columns(clusters.means, clusters.sds),
+        **means_and_sds(clusters.metrics),
         "mean_rank": choice.mean_rank,
         "rra_score": choice.rra_score,
     }
@@ -123,5 +138,5 @@ def _cluster_tables(
     }
     return {
         "clusters": pa.concat_tables(parts).combine_chunks(),
-        "members": table_of(CLUSTER_SCORER["members"], members).take(np.lexsort((-importance, owner))),
+        "members": table_of(schemas["members"], members).take(np.lexsort((-importance, owner))),
     }

@@ -1,4 +1,4 @@
-"""What RCE-IFE Loop and Cluster Scorer report in the same way."""
+"""What RCE-IFE Loop and Cluster Scorer have in common: their set-up, and how they report their steps."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,41 +6,51 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.outcomes.arithmetic import defined_mean, defined_sd
-from cabc_backend.outcomes.metric_names import METRICS
+from cabc_backend.outcomes.kinds import Kind
+from cabc_backend.outcomes.samples import Samples
 from cabc_backend.results.columns import table_of
+from cabc_backend.results.schemas import Schemas
+from cabc_backend.runtime.errors import InputError
 from cabc_backend.selection.step import Recipe, Tested
+from cabc_backend.settings.methods import SCORE_METRICS, StepSettings
 
-_CONFUSION = ("true_positives", "false_positives", "true_negatives", "false_negatives")
+
+def check_step(settings: StepSettings, samples: Samples) -> None:
+    """Refuse settings that need classes, if there are none."""
+    if samples.outcome.class_codes is not None:
+        return
+    for name in ("learner", "filter", *(f"weight_{metric}" for metric in SCORE_METRICS)):
+        value = getattr(settings, name)
+        if value not in (settings.specs()[name].default, "none"):
+            raise InputError(
+                f"The setting {name} is {value!r}, which needs classes as the outcome; leave it as it was."
+            )
 
 
-def metric_columns(means: np.ndarray, sds: np.ndarray) -> dict[str, np.ndarray]:
-    """Named columns from arrays of shape (n, len(METRICS))."""
-    return dict(zip(METRICS, means.T, strict=True)) | {
-        f"{name}_sd": sd for name, sd in zip(METRICS, sds.T, strict=True)
-    }
+def means_and_sds(metrics: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Columns from figures of shape (n, n_splits)."""
+    means = {name: defined_mean(values, axis=1) for name, values in metrics.items()}
+    return means | {f"{name}_sd": defined_sd(values, axis=1) for name, values in metrics.items()}
 
 
 def performance_tables(
-    schemas: Mapping[str, pa.Schema], levels: np.ndarray, chosen: int, tested: Sequence[Tested]
+    schemas: Schemas, kind: Kind, levels: np.ndarray, chosen: int, tested: Sequence[Tested]
 ) -> dict[str, pa.Table]:
     """The performance per level, and per repetition and level. `chosen` is the panel's number of clusters."""
     if not tested:
         return {name: schemas[name].empty_table() for name in ("performance", "repetitions")}
-    n_features, metrics, confusion = map(np.array, zip(*tested, strict=True))
+    figures = {name: np.array([each.figures[name] for each in tested]) for name in tested[0].figures}
+    figures["n_features"] = np.array([each.n_features for each in tested])
     summary = {
         "n_clusters": levels,
-        "n_features": n_features.mean(axis=0),
-        "n_features_sd": defined_sd(n_features, axis=0),
-        **metric_columns(defined_mean(metrics, axis=0), defined_sd(metrics, axis=0)),
-        "n_undefined": np.isnan(metrics[..., list(METRICS).index("auc")]).sum(axis=0),
+        **means_and_sds({name: values.T for name, values in figures.items()}),
+        "n_undefined": np.isnan(figures[kind.metric]).sum(axis=0),
         "chosen": levels == chosen,
     }
     each = {
         "repetition": np.repeat(np.arange(1, len(tested) + 1), len(levels)),
         "n_clusters": np.tile(levels, len(tested)),
-        "n_features": n_features.ravel(),
-        **dict(zip(METRICS, metrics.reshape(-1, len(METRICS)).T, strict=True)),
-        **dict(zip(_CONFUSION, confusion.reshape(-1, 4).T.astype(np.int32), strict=True)),
+        **{name: values.ravel() for name, values in figures.items()},
     }
     return {
         "performance": table_of(schemas["performance"], summary),
@@ -48,28 +58,32 @@ def performance_tables(
     }
 
 
-def describe_step(recipe: Recipe, drop_fraction: float) -> str:
+def describe_step(recipe: Recipe, samples: Samples, drop_fraction: float) -> str:
     """Balancing, filter, grouping, scoring and elimination, for a methods paragraph."""
-    settings = recipe.settings
-    text = "The training samples were undersampled to equal classes"
+    settings, effort, outcome = recipe.settings, recipe.settings.effort, samples.outcome
+    sentences = (
+        ["The training samples were undersampled to equal classes."] if outcome.forest_classes is not None else []
+    )
     if recipe.filters:
-        test = "Levene's test" if settings.filter == "levene" else "Student's t-test (ANOVA for more classes)"
-        text += f", and at most {settings.filter_size:,} features with the smallest p in {test} were kept"
-    grouping = {
-        "k-means": "by k-means on standardised values",
-        "hierarchical": "by average linkage on correlation",
-    }
-    learner = f"random forests of {settings.n_trees:,} trees" if settings.learner == "forest" else "linear SVMs"
-    weights = settings.score_weights
-    score = " + ".join(f"{weight:.2g} × " * (len(weights) > 1) + METRICS[name] for name, weight in weights.items())
-    text += (
-        f". Features were grouped {grouping[settings.clustering] if recipe.groups is None else 'as given'}, and "
-        f"each group was scored by the mean {score} of {learner} over {settings.scoring_splits:,} stratified "
-        f"splits that tested on {settings.scoring_test_share:.0%}."
+        test = "Levene's test" if settings.filter == "levene" else outcome.kind.test
+        sentences.append(f"At most {settings.filter_size:,} features were kept, those with the smallest p in {test}.")
+    if effort.most_rows is not None and len(samples.subjects) > effort.most_rows:
+        sentences.append(f"Groups were formed and scored on at most about {effort.most_rows:,} of the samples.")
+    groupings = {"k-means": "by k-means on standardised values", "hierarchical": "by average linkage on correlation"}
+    grouping = groupings[settings.clustering] if recipe.feature_sets is None else "as given"
+    learner = f"random forests of {effort.n_trees:,} trees" if settings.learner == "forest" else "linear SVMs"
+    score, weights = "correlation with the outcome's residuals", settings.score_weights
+    if outcome.class_codes is not None:
+        names = [outcome.kind.metrics[name] for name in weights]
+        terms = [f"{weight:.2g} × {name}" for weight, name in zip(weights.values(), names, strict=True)]
+        score = f"mean {' + '.join(terms) if len(terms) > 1 else names[0]}"
+    sentences.append(
+        f"Features were grouped {grouping}, and each group was scored by the {score} of {learner} over "
+        f"{effort.scoring_splits:,} stratified splits that tested on {settings.scoring_test_share:.0%}."
     )
     if drop_fraction:
-        text += (
-            f" Each kept group of more than {settings.drop_above:,} features lost its least important "
+        sentences.append(
+            f"Each kept group of more than {settings.drop_above:,} features lost its least important "
             f"{drop_fraction:.0%}, rounded up."
         )
-    return text
+    return " ".join(sentences)

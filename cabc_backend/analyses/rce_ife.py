@@ -1,18 +1,20 @@
 """RCE-IFE Loop and ``cabc rce-ife``."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from cabc_backend.analyses.cluster_tables import describe_step, performance_tables
-from cabc_backend.analyses.selection_run import Analysis, MethodResult, run_selection
+from cabc_backend.analyses.analysis import Analysis, MethodResult
+from cabc_backend.analyses.cluster_tables import check_step, describe_step, performance_tables
+from cabc_backend.analyses.selection_run import run_selection
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import RCE_IFE
 from cabc_backend.selection.rce_ife import RCEIFE, SHORTLIST, RCEIFEChoice
 from cabc_backend.settings.analyses import RCEIFESettings
 from cabc_backend.settings.methods import RCEIFEMethod
 from cabc_backend.tables.dataset import Dataset
+from cabc_backend.tables.design import Design
 from cabc_backend.tables.feature_sets import match_groups
 from cabc_backend.tables.names import counted
 from cabc_backend.validation.nested import Validation
@@ -26,34 +28,45 @@ def run_rce_ife(
     `groups` has pairs in the columns "group" and "feature", which take the place of computed clusters.
     `options` are `run_selection`'s.
     """
-    return run_selection(table, settings, lambda dataset: RCEIFEAnalysis(dataset, settings, groups), **options)
+    return run_selection(
+        table, settings, lambda dataset, design: RCEIFEAnalysis(dataset, design, settings, groups), **options
+    )
 
 
 class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
     """`estimator` is a scikit-learn estimator that takes the place of the settings' learner."""
 
-    name, schemas = "rce-ife", RCE_IFE
+    name = "rce-ife"
     settings: RCEIFEMethod
     procedure: RCEIFE
 
     def __init__(
-        self, dataset: Dataset, settings: RCEIFEMethod, groups: pa.Table | None = None, estimator: Any = None
+        self,
+        dataset: Dataset,
+        design: Design,
+        settings: RCEIFEMethod,
+        groups: pa.Table | None = None,
+        estimator: Any = None,
     ) -> None:
-        super().__init__(dataset, settings)
+        super().__init__(dataset, design, settings)
+        check_step(settings, design.samples)
         given = None if groups is None else match_groups(groups, dataset.names)
         self.warnings += [] if given is None else given.warnings
-        self.procedure = RCEIFE(settings, given and given.members, estimator)
+        # Only a run with a result table has a use for the levels' performance.
+        self.procedure = RCEIFE(settings, given and given.members, estimator, isinstance(settings, RCEIFESettings))
 
     def in_folds(self) -> RCEIFE:
-        settings = cast(RCEIFESettings, self.settings)
-        fewer = replace(settings, repetitions=min(settings.repetitions, settings.validation_repetitions))
-        return replace(self.procedure, settings=fewer)
+        settings = self.settings
+        assert isinstance(settings, RCEIFESettings)
+        most = settings.validation_repetitions or settings.options.validation_repetitions
+        fewer = replace(settings, repetitions=min(settings.repetitions or settings.options.repetitions or most, most))
+        return replace(self.procedure, settings=fewer, tests_levels=False)
 
     def describe(self, choice: RCEIFEChoice, validation: Validation | None) -> MethodResult:
-        settings, procedure = self.settings, self.procedure
-        schedule, level = procedure.schedule(len(self.dataset.names)), int(choice.levels[choice.chosen])
+        settings, procedure, samples = self.settings, self.procedure, self.prepared.for_selection
+        schedule, level = procedure.schedule(samples), int(choice.levels[choice.chosen])
         counts, warnings = ", ".join(map(str, schedule)), []
-        if procedure.groups is None and schedule[0] < settings.cluster_counts[0]:
+        if procedure.feature_sets is None and schedule[0] < settings.cluster_counts[0]:
             warnings.append(
                 f"There are fewer features than the {settings.cluster_counts[0]:,} clusters asked for, "
                 f"so the cluster counts are {counts}."
@@ -63,33 +76,50 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
                 f"No level keeps {counted(settings.panel_clusters, 'cluster')}; "
                 f"the nearest, {level:,}, sets the panel's size."
             )
-        method = _method(procedure, counts, level)
+        method = self._method(len(choice.repetitions), counts, level)
         if validation is not None:
-            fewer = self.in_folds().settings.repetitions
+            fewer = self.in_folds().settings.repetitions or 0
             method += f" Inside the validation, the selection had {counted(fewer, 'repetition')}."
-        tested = [repetition.tested for repetition in choice.repetitions]
+        reordered = choice.ranking[len(samples.known) :][: choice.n_reordered]
+        tested = [repetition.tested for repetition in choice.repetitions if repetition.tested is not None]
         return MethodResult(
-            features={"survival": choice.survival, "rra_score": choice.rra_score},
-            tables=performance_tables(RCE_IFE, choice.levels, level, tested),
-            resampled=procedure.single_panels(self.dataset.samples, choice),
+            features={
+                "survival": choice.survival,
+                "survival_rank": _places(choice.by_survival, len(samples.values)),
+                "contribution_rank": _places(reordered, len(samples.values)),
+                "rra_score": choice.rra_score,
+            },
+            tables=performance_tables(self.schemas, samples.outcome.kind, choice.levels, level, tested),
+            resampled=[order[: sizes[choice.chosen]] for order, sizes, _ in choice.repetitions],
             method=method,
+            ranking="forward ridge selection among the longest survivors of RCE-IFE"
+            if procedure.reorders
+            else "survival of RCE-IFE",
             warnings=warnings,
         )
 
-
-def _method(procedure: RCEIFE, counts: str, level: int) -> str:
-    settings = procedure.settings
-    ranked = "Features were ranked by the number of levels that they survived"
-    if procedure.reorders:
-        ranked += (
-            f", and the best {SHORTLIST} (or twice the panel) again by what each added to a ridge regression on "
-            "the features and their significant products, and by permutation importance in random forests, halving "
-            "the set each time"
+    def _method(self, n_repetitions: int, counts: str, level: int) -> str:
+        settings, procedure = self.settings, self.procedure
+        until = "" if settings.repetitions or settings.options.repetitions else ", added until the panel was steady,"
+        ranked = "Features were ranked by the number of levels that they survived"
+        size = f"the median number of survivors at {counted(level, 'cluster')}"
+        if procedure.reorders:
+            ranked += (
+                f". Departing from the paper, the best {SHORTLIST} by survival and by their own test were then put in "
+                "their final order by forward ridge selection, with significant products and with random forests on "
+                "what it left"
+            )
+            size += ", plus any feature that a model of those clearly lacked"
+        return (
+            f"Features were selected by RCE-IFE ({settings.protocol} protocol) in "
+            f"{counted(n_repetitions, 'repetition')}{until} with {settings.test_share:.0%} of the samples held out. "
+            f"{describe_step(procedure, self.prepared.for_selection, settings.drop_fraction)} "
+            f"The numbers of groups were {counts}. {ranked}. "
+            f"The panel's size is {size if settings.n_features_to_select is None else 'fixed'}."
         )
-    size = f"the median number of survivors at {counted(level, 'cluster')}"
-    return (
-        f"Features were selected by RCE-IFE ({settings.protocol} protocol) in "
-        f"{counted(settings.repetitions, 'repetition')} with {settings.test_share:.0%} of the samples held out. "
-        f"{describe_step(procedure, settings.drop_fraction)} The numbers of groups were {counts}. "
-        f"{ranked}. The panel's size is {size if settings.n_features_to_select is None else 'fixed'}."
-    )
+
+
+def _places(order: np.ndarray, n_features: int) -> pa.Array:
+    places = np.zeros(n_features, np.int32)
+    places[order] = np.arange(1, len(order) + 1)
+    return pa.array(places, mask=places == 0)

@@ -1,105 +1,47 @@
-"""The course that all three selection analyses take: read, select, validate, and describe the panel."""
+"""The course that all three selection analyses take: read, select, validate, fit the model, and describe it all."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.results import headline
-from cabc_backend.results.columns import plain, table_of
+from cabc_backend.analyses.analysis import Analysis, MethodResult
+from cabc_backend.models.choice import choose_kind, kinds_of, learner_of
+from cabc_backend.models.panel_model import PanelModel
+from cabc_backend.outcomes.splits import NO_ROWS
+from cabc_backend.results import wording
+from cabc_backend.results.columns import plain
+from cabc_backend.results.features import feature_tables
+from cabc_backend.results.held_out import curve_sizes, held_out_results
 from cabc_backend.results.port import Selection, reduce_table
 from cabc_backend.results.result import Measured, SelectionResult
+from cabc_backend.results.summary import OF_KINDS, SHARED
 from cabc_backend.runtime.errors import Cancelled
-from cabc_backend.runtime.limits import affordable_threads
-from cabc_backend.runtime.parallel import advance, step, supervise, thread_count
+from cabc_backend.runtime.parallel import advance, step
 from cabc_backend.runtime.progress import Progress, Status, no_progress
+from cabc_backend.runtime.randomness import Purpose, stream
 from cabc_backend.selection.aggregation import selection_frequency, stability
-from cabc_backend.selection.procedure import Choice, Procedure, panel_of
-from cabc_backend.settings.methods import MethodSettings
+from cabc_backend.selection.procedure import Choice, panel_of
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.dataset import Dataset
-from cabc_backend.tables.names import NameIndex
-from cabc_backend.tables.table import read_dataset
-from cabc_backend.validation.nested import Validation, check_sites, outer_pairs, validate
-from cabc_backend.validation.substitutes import effects, substitutes
+from cabc_backend.tables.design import Design, Grouping
+from cabc_backend.tables.names import distinct
+from cabc_backend.tables.subgroups import subgroups
+from cabc_backend.tables.table import read_study_table
+from cabc_backend.validation.false_discoveries import WithinRate
+from cabc_backend.validation.folds import Curve, Pipeline, inner_calibration
+from cabc_backend.validation.nested import Validation, expected_repeats, fixed_repeats, validate
+from cabc_backend.validation.sites import check_sites
 
-ChoiceT = TypeVar("ChoiceT", bound=Choice)
-T = TypeVar("T")
 _MOST_DRAWN = 12
-
-
-@dataclass(frozen=True)
-class MethodResult:
-    """What one method adds to the result that all share.
-
-    Attributes
-    ----------
-    features
-        Its columns of the feature table, with a value per candidate.
-    resampled
-        Panels picked on resampled rows, for the selection frequency.
-    method
-        Its procedure in words.
-    """
-
-    features: Mapping[str, Any]
-    tables: Mapping[str, pa.Table]
-    resampled: Sequence[np.ndarray]
-    method: str
-    warnings: Sequence[str] = ()
-    summary: Mapping[str, Any] = field(default_factory=dict)
-
-
-class Analysis(ABC, Generic[ChoiceT]):
-    """One selection method, set up for one dataset. The scikit-learn selectors use it too, without validation.
-
-    Attributes
-    ----------
-    procedure
-        What selects on all rows.
-    upper_variance_factor
-        See `Performance.estimate`.
-    warnings
-        What is amiss with the settings for this dataset.
-    """
-
-    name: ClassVar[str]
-    schemas: ClassVar[Mapping[str, pa.Schema]]
-    upper_variance_factor: ClassVar[float] = 1.0
-    procedure: Procedure[ChoiceT]
-
-    def __init__(self, dataset: Dataset, settings: MethodSettings) -> None:
-        self.dataset, self.settings = dataset, settings
-        self.warnings = [
-            *dataset.warnings,
-            *dataset.panel_size_warnings(getattr(settings, "n_features_to_select", None)),
-        ]
-
-    @abstractmethod
-    def in_folds(self) -> Procedure[Any]:
-        """The procedure as it runs inside the validation, where only its ranking and size are needed."""
-
-    @abstractmethod
-    def describe(self, choice: ChoiceT, validation: Validation | None) -> MethodResult:
-        """The method's own part of the result."""
-
-    def select(self) -> ChoiceT:
-        """Select on all rows."""
-        samples = self.dataset.samples
-        return self.procedure.select(samples, np.arange(len(samples.subjects)), (self.settings.random_state,))
-
-    def run(self, work: Callable[[], T], progress: Progress = no_progress, scheduler: str | None = None) -> T:
-        """Do `work` on as many threads as the settings and the memory allow, or on a cluster."""
-        n_threads = affordable_threads(thread_count(self.settings.n_jobs), self.dataset.samples.values.size)
-        return supervise(work, n_threads, progress, scheduler)
 
 
 def run_selection(
     table: pa.Table,
-    settings: Any,
-    set_up: Callable[[Dataset], Analysis[Any]],
+    settings: SelectionSettings,
+    set_up: Callable[[Dataset, Design], Analysis[Any]],
     *,
     row_ids: str | None = None,
     annotations: Sequence[str] = (),
@@ -114,9 +56,9 @@ def run_selection(
     table
         Samples in rows.
     row_ids
-        A column of row ids, which comes first in the reduced table.
+        A column of row ids, which comes first in the reduced table and in the predictions.
     annotations
-        Columns that came from a sample table. They are no features, unless they are always kept.
+        Columns that came from a sample table and have no role. They are no features.
     scheduler
         The address of a Dask scheduler. Unset: local threads.
     understood
@@ -127,120 +69,178 @@ def run_selection(
         if progress(Status(0.0, "Reading the table")):
             raise Cancelled
 
-    kept = NameIndex([*getattr(settings, "always_keep", ()), *settings.include])
-    roles = (row_ids, settings.target, settings.subject, settings.site)
-    left_out = [name for name in annotations if kept.get(name) is None and name not in (*roles, *settings.exclude)]
-    settings = replace(settings, exclude=(*settings.exclude, *left_out))
-    dataset = read_dataset(
-        table, settings, row_ids=row_ids, text_features=getattr(settings, "text_features", False), tick=tick
-    )
+    dataset, design = read_study_table(table, settings, row_ids=row_ids, annotations=annotations, tick=tick)
     if understood is not None:
         understood(dataset.describe())
-    analysis = set_up(dataset)
-    return analysis.run(lambda: _analyse(analysis, table, row_ids), progress, scheduler)
+    analysis = set_up(dataset, design)
+    run = _Run(analysis, table, row_ids, subgroups(table, dataset, annotations))
+    return analysis.run(run.result, progress, scheduler)
 
 
-def _analyse(analysis: Analysis[Any], table: pa.Table, row_ids: str | None) -> SelectionResult:
-    dataset = analysis.dataset
-    settings: Any = dataset.settings
-    samples, seed = dataset.samples, settings.random_state
-    pairs = outer_pairs(samples, dataset.sites, settings, (seed,))
-    if pairs and dataset.sites is not None:
-        check_sites(samples, pairs, dataset.classes, settings.site)
-    choice = step(0.94 / (1 + len(pairs) * (1 + settings.permutations) / 2), "Selecting", analysis.select)
-    validation = None
-    if pairs:
-        validation = step(0.94, None, lambda: validate(analysis.in_folds(), samples, dataset.sites, settings, seed))
-        validation = validation._replace(upper_variance_factor=analysis.upper_variance_factor)
-    advance(1.0, "Describing the panel")
-    return _result(analysis, table, row_ids, choice, validation)
+class _Run:
+    """One selection on one table."""
 
+    def __init__(
+        self, analysis: Analysis[Any], table: pa.Table, row_ids: str | None, groupings: Mapping[str, Grouping]
+    ) -> None:
+        self.analysis, self.table, self.row_ids, self.groupings = analysis, table, row_ids, groupings
+        self.dataset, self.design = analysis.dataset, analysis.design
+        self.settings = settings = cast(SelectionSettings, self.dataset.settings)
+        self.validates = settings.validation != "none" and not self.design.inseparable
+        model = settings.options.model if settings.model == "auto" else settings.model
+        self.kinds = kinds_of(
+            "linear" if settings.model == "auto" and getattr(settings, "learner", "") == "svm" else model
+        )
+        if settings.validation != "none" and self.dataset.sites is not None:
+            check_sites(self.design.samples, self.dataset.sites, str(settings.site))
 
-def _result(
-    analysis: Analysis[Any], table: pa.Table, row_ids: str | None, choice: Choice, validation: Validation | None
-) -> SelectionResult:
-    dataset, schemas, panel = analysis.dataset, analysis.schemas, panel_of(choice)
-    settings: Any = dataset.settings
-    own, samples = analysis.describe(choice, validation), dataset.samples
-    names = pa.array(dataset.names, pa.string())
-    numeric = panel[~samples.is_text[panel]]
-    highest, effect = effects(samples, numeric)
-    stand_ins = substitutes(samples, numeric, np.setdiff1d(np.flatnonzero(~samples.is_text), panel))
-    described = np.full((3, len(names)), None)
-    described[0, numeric], described[1, numeric] = np.array(dataset.classes, object)[highest], effect
-    for feature in np.unique(stand_ins.feature):
-        described[2, feature] = "; ".join(names.take(stand_ins.substitute[stand_ins.feature == feature]).to_pylist())
-    candidates = {
-        "description": pa.nulls(len(names)),
-        "feature": names,
-        "selection_frequency": selection_frequency(own.resampled, len(names)),
-        **dict(zip(("higher_in", "effect_size", "substitutes"), described, strict=True)),
-        **own.features,
-    }
-    selection = Selection(tuple(names.take(panel).to_pylist()), settings.target)
-    kept = list(dataset.fates) if settings.pass_through else []
-    reduced = reduce_table(table, selection, row_ids=row_ids, also=kept)
-    pairs = {
-        "feature": names.take(stand_ins.feature),
-        "substitute": names.take(stand_ins.substitute),
-        "correlation": stand_ins.correlation.astype(np.float64),
-    }
-    tables = {
-        "selected": reduced if len(dataset.rows) == len(reduced) else reduced.take(dataset.rows),
-        "features": _feature_table(schemas["features"], choice, candidates, dataset.fates),
-        **own.tables,
-        **headline.tables(schemas, validation, dataset.classes),
-        "substitutes": table_of(schemas["substitutes"], pairs),
-    }
+    def result(self) -> SelectionResult:
+        analysis, settings, samples = self.analysis, self.settings, self.design.samples
+        n_repeats = fixed_repeats(self.dataset.sites, settings) or expected_repeats(len(samples.subjects))
+        n_folds = self.validates * settings.outer_folds * (n_repeats + settings.permutations * min(n_repeats, 3))
+        own_share = 0.9 * 4 / (4 + n_folds)
+        choice = step(0.75 * own_share, "Selecting", analysis.select)
+        step(own_share, None, lambda: analysis.luck)
+        delivered, rng = analysis.delivered(choice), stream(analysis.seed, Purpose.MODEL)
+        panel, prepared = panel_of(delivered), analysis.prepared
+        kind = choose_kind(prepared.samples, panel, analysis.rows, self.kinds, rng)
+        for_levels = step(0.9, None, lambda: self._validate(analysis.level_sizes(choice), kind))
+        validation = for_levels if self.validates else None
 
-    folds = [] if validation is None else [panel_of(each) for each in validation.choices]
-    figures = headline.figures(validation, settings)
-    summary = {
-        "panel": list(selection.features),
-        "n_selected": len(panel),
-        **_describe_samples(dataset),
-        **figures,
-        "stability": plain(stability(folds if len(folds) > 1 else own.resampled, len(names))),
-        "method": f"{own.method} {headline.method(validation, settings)}",
-        **own.summary,
-    }
-    return SelectionResult(
-        analysis.name,
-        settings=settings,
-        tables=tables,
-        summary=summary,
-        warnings=[*headline.warnings(validation, figures), *analysis.warnings, *own.warnings],
-        panel=list(selection.features),
-        rows=dataset.rows,
-        outcome=samples.outcome,
-        best_features={
-            dataset.names[feature]: Measured(
-                samples.raw(np.array([feature]))[0], dataset.categories.get(dataset.names[feature])
-            )
-            for feature in panel[:_MOST_DRAWN]
-        },
-    )
+        advance(1.0, "Describing the panel")
+        if validation is not None and len(validation.folds) > 1:
+            calibration = validation.calibration(self.kinds.index(kind))
+        else:
+            calibration = inner_calibration(prepared.samples, panel, analysis.rows, kind, rng)
+        model = PanelModel.fit(prepared, self.dataset.names, panel, kind, calibration, rng)
+        return self._described(delivered, model, validation, analysis.describe(choice, for_levels))
 
+    def _validate(self, level_sizes: list[int], kind: str) -> Validation | None:
+        """Without a validation, one round of folds is still run if the method's levels need it."""
+        analysis, settings, samples, sites = self.analysis, self.settings, self.design.samples, self.dataset.sites
+        if not self.validates:
+            if not level_sizes:
+                return None
+            settings, sites = replace(settings, validation="nested", outer_repeats=1, permutations=0), None
+        procedure, learner = analysis.in_folds(), analysis.level_learner
+        if settings.false_discovery_rate is not None:
+            procedure = WithinRate(procedure, settings.false_discovery_rate)
+        sizes = np.union1d(curve_sizes(len(samples.values), len(samples.known)), level_sizes).astype(np.int64)
+        by_ridge = learner is None and settings.options.model == "auto"
+        curve = Curve(sizes, learner or learner_of(kind, len(samples.subjects)), by_ridge, tuple(level_sizes))
+        pipeline = Pipeline(self.design.normalisation, procedure, self.kinds)
+        return validate(samples, pipeline, sites, settings, curve, analysis.upper_variance_factor)
 
-def _describe_samples(dataset: Dataset) -> dict[str, Any]:
-    samples = dataset.samples
-    return {
-        "n_samples": len(samples.y),
-        "n_subjects": int(samples.subjects.max()) + 1,
-        "n_candidates": len(dataset.names),
-        "classes": dataset.classes,
-        "class_counts": np.bincount(samples.y).tolist(),
-        "positive_class": dataset.classes[1] if samples.n_classes == 2 else None,
-    }
+    def _described(
+        self, choice: Choice, model: PanelModel, validation: Validation | None, own: MethodResult
+    ) -> SelectionResult:
+        analysis, dataset, settings, prepared = self.analysis, self.dataset, self.settings, self.analysis.prepared
+        samples, panel = prepared.samples, panel_of(choice)
+        in_folds = [] if validation is None else [fold.panel for fold in validation.folds]
+        resampled = in_folds if len(in_folds) > 1 else own.resampled
+        columns = {
+            "selection_frequency": selection_frequency(resampled, len(dataset.names)),
+            "q_value": analysis.luck.q_values,
+        }
+        normalised = NO_ROWS if prepared.normaliser is None else prepared.normaliser.features
+        tables, figures = held_out_results(
+            analysis.schemas, samples.outcome, validation, model.calibration.readout, self.groupings
+        )
+        tables["predictions"] = self._with_ids(tables["predictions"])
+        tables |= feature_tables(
+            analysis.schemas, dataset, prepared.for_selection, normalised, choice, columns | dict(own.features)
+        )
+        tables |= own.tables
+        figures["stability"] = stability(resampled, len(dataset.names), samples.known)
+        summary = self._summary(panel, model, validation, own, figures)
 
+        warnings = [summary["verdict"]] if summary["better_than_chance"] is False else []
+        if validation is not None:
+            warnings += wording.fold_warnings(validation, settings)
+            if settings.validation == "nested" and settings.site is None:
+                settings = replace(settings, outer_folds=max(2, len(validation.repeats[0])))
+        return SelectionResult(
+            analysis.name,
+            settings=settings,
+            tables={"selected": self._reduced(panel, np.intersect1d(panel, normalised))}
+            | {name: tables[name] for name in analysis.schemas},
+            summary=summary,
+            warnings=[*warnings, *analysis.warnings, *own.warnings],
+            panel=model.panel,
+            rows=dataset.rows,
+            outcome=dataset.samples.outcome,
+            best_features={
+                name: Measured(values, dataset.categories.get(name))
+                for name, values in zip(model.panel, samples.raw(panel[:_MOST_DRAWN]), strict=False)
+            },
+            model=model,
+            categories={name: dataset.categories[name] for name in model.panel if name in dataset.categories},
+        )
 
-def _feature_table(schema: pa.Schema, choice: Choice, candidates: dict[str, Any], fates: dict[str, str]) -> pa.Table:
-    """The candidates from best to worst, then the other columns."""
-    ranks = np.empty(len(choice.ranking), np.int32)
-    ranks[choice.ranking] = np.arange(1, len(ranks) + 1)
-    selected = ranks <= choice.n_selected
-    status = pa.array(["not selected", "selected"]).take(selected.astype(np.int8))
-    ranked = table_of(schema, {**candidates, "rank": ranks, "selected": selected, "status": status})
-    others: dict[str, Any] = dict.fromkeys(schema.names, [None] * len(fates))
-    others |= {"feature": list(fates), "selected": [False] * len(fates), "status": list(fates.values())}
-    return pa.concat_tables([ranked.take(choice.ranking), table_of(schema, others)]).combine_chunks()
+    def _summary(
+        self,
+        panel: np.ndarray,
+        model: PanelModel,
+        validation: Validation | None,
+        own: MethodResult,
+        figures: dict[str, Any],
+    ) -> dict[str, Any]:
+        dataset, design, normaliser = self.dataset, self.design, self.analysis.prepared.normaliser
+        samples, kind = design.samples, design.samples.outcome.kind
+        known, n_subjects = [dataset.names[feature] for feature in samples.known], int(samples.subjects.max()) + 1
+        method = [
+            f"The data had {dataset.describe_samples()} and {len(dataset.names):,} candidate features. The outcome was "
+            f"'{self.settings.target}' ({samples.outcome.describe()}).",
+            *wording.preparation(design, normaliser, bool(np.isnan(samples.values.min())), known),
+            own.method,
+            *wording.delivery(model, kind, self.settings, validation, len(self.kinds)),
+        ]
+        entries = {
+            "panel": model.panel,
+            "n_selected": len(panel),
+            "outcome": kind.name,
+            "metric": kind.metric,
+            "better_than_chance": False if design.inseparable else None,
+            "expected_false": np.nansum(self.analysis.luck.p_false[panel]),
+            "validation_scheme": validation and wording.scheme(validation, self.settings),
+            "method": " ".join(method),
+            "ranking": own.ranking,
+            "normalisation": normaliser and normaliser.method,
+            "adjusted_for": [name.strip("'") for name in design.adjusted],
+            "model": model.kind,
+            "n_samples": len(samples.subjects),
+            "n_subjects": n_subjects,
+            "n_candidates": len(dataset.names),
+            **samples.outcome.summary(),
+            **model.calibration.readout.summary(),
+            **figures,
+        }
+        summary = {field.name: plain(entries.get(field.name)) for field in (*SHARED, *OF_KINDS[kind.name])}
+        summary["verdict"] = wording.verdict(summary, kind, design, known, validation)
+        return summary | dict(own.summary)
+
+    def _reduced(self, panel: np.ndarray, normalised: np.ndarray) -> pa.Table:
+        dataset, settings = self.dataset, self.settings
+        selection = Selection(tuple(dataset.names[feature] for feature in panel), settings.target)
+        also = [*filter(None, [settings.event]), *(dataset.fates if settings.pass_through else ())]
+        reduced = reduce_table(self.table, selection, row_ids=self.row_ids, also=also)
+        reduced = reduced if len(dataset.rows) == len(reduced) else reduced.take(dataset.rows)
+        if settings.raw_values or not len(normalised):
+            return reduced
+        values = self.analysis.prepared.samples.raw(normalised)
+        changed = {
+            dataset.names[feature]: pa.array(row, from_pandas=True)
+            for feature, row in zip(normalised, values, strict=True)
+        }
+        return pa.table(
+            [changed.get(name, column) for name, column in zip(reduced.schema.names, reduced.columns, strict=True)],
+            reduced.schema.names,
+        )
+
+    def _with_ids(self, predictions: pa.Table) -> pa.Table:
+        """Led by the row ids, or else by the numbers of the input's rows."""
+        rows = self.dataset.rows[: len(predictions)]
+        if self.row_ids is None:
+            return predictions.add_column(0, "row", pa.array(rows + 1, pa.int32()))
+        name = distinct([*predictions.schema.names, self.row_ids])[-1]
+        return predictions.add_column(0, name, self.table[self.row_ids].take(rows))

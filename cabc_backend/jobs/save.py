@@ -8,19 +8,21 @@ from cabc_backend.files.writers import check_workbook, table_files, write_tables
 from cabc_backend.jobs.analyse import Run
 from cabc_backend.jobs.job import Job
 from cabc_backend.jobs.record import write_record
-from cabc_backend.results import schemas
+from cabc_backend.outcomes.kinds import KINDS
 from cabc_backend.results.result import Result
+from cabc_backend.results.schemas import schemas_of
 from cabc_backend.runtime.errors import InputError
 
 REPORT = "report.html"
 
 _FIGURES = "figures"
-_SCHEMAS = {"select": schemas.CABC, "rce-ife": schemas.RCE_IFE, "score-clusters": schemas.CLUSTER_SCORER}
 
 
 def planned_files(job: Job) -> list[str]:
     """The files that `write_run` will write, as far as they are known before the work."""
-    stems = ["selected", *_SCHEMAS[job.analysis]] if job.analysis in _SCHEMAS else ["items", "limits"]
+    stems = ["items", "limits"]
+    if job.analysis != "abc":
+        stems = ["selected", *{stem: None for kind in KINDS.values() for stem in schemas_of(job.analysis, kind)}]
     return [*table_files(stems, job.files.format), REPORT, RECORD]
 
 

@@ -1,31 +1,35 @@
 """Classification metrics of many models on many test splits at once. An undefined metric is NaN."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
+from cabc_backend.engine.concordance import concordant_pairs
 from cabc_backend.engine.jobs import Ragged
 from cabc_backend.outcomes.arithmetic import defined_mean, ratio
+from cabc_backend.outcomes.kinds import CLASSES
 
 
-class Predictions:
+class ClassPredictions:
     """Held-out class scores and the metrics that follow from them.
 
     Parameters
     ----------
     scores : of shape (n_models, n_test_rows, n_classes)
-        The predicted class has the highest score.
     y : of shape (n_rows,)
     tests
         The test rows of each split, in the order of `scores`.
+    guess : of shape (n_models, n_test_rows)
+        The predicted classes. None: those with the highest score.
     """
 
-    def __init__(self, scores: np.ndarray, y: np.ndarray, tests: Ragged) -> None:
+    def __init__(self, scores: np.ndarray, y: np.ndarray, tests: Ragged, guess: np.ndarray | None = None) -> None:
         self.scores, self.tests, self.truth = scores, tests, y[tests.items]
         n_models, _, self.n_classes = scores.shape
         self.sizes = tests.sizes()
         self._cells = np.arange(n_models, dtype=np.int64)[:, None] * len(self.sizes) + tests.owners()
-        guess = scores.argmax(axis=2)
+        guess = scores.argmax(axis=2) if guess is None else guess
         self.hits = self._count(guess, guess == self.truth)
         self.guessed = self._count(guess)
         self.actual = self._count(self.truth)
@@ -52,6 +56,16 @@ class Predictions:
                 return ratio(rejected, size - self.actual)
             case "precision":
                 return ratio(self.hits, self.guessed)
+            case "negative_predictive_value":
+                return ratio(rejected, size - self.guessed)
+            case "true_positives":
+                return self.hits
+            case "false_positives":
+                return self.guessed - self.hits
+            case "true_negatives":
+                return rejected
+            case "false_negatives":
+                return self.actual - self.hits
             case "f_measure":
                 return ratio(2 * self.hits, self.actual + self.guessed)
             case "kappa":
@@ -69,31 +83,30 @@ class Predictions:
         if metric == "balanced_accuracy":
             return self.by_class("sensitivity").mean(axis=2)
         values = self.by_class(metric)
+        if metric in CLASSES.counts:
+            return values[..., told_apart(self.n_classes)].sum(axis=2)
         if self.n_classes == 2:
             return values[..., 1]
         return defined_mean(values, axis=2) if metric == "precision" else values.mean(axis=2)
 
-    def confusion(self) -> np.ndarray:
-        """True and false positives, then true and false negatives, of shape (n_models, n_splits, 4)."""
-        missed = self.actual - self.hits
-        counts = [self.hits, self.guessed - self.hits, self.sizes[:, None] - self.guessed - missed, missed]
-        return np.stack(counts, axis=-1)[:, :, int(self.n_classes == 2) :].sum(axis=2)
-
-    def margin(self) -> np.ndarray:
-        """Per model, the mean lead of the true class's score over the others' mean, capped at 1."""
+    def merit(self, weights: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
+        """Per model, the weighted mean of some metrics, and the mean lead of the true class's score, capped at 1."""
+        means = [weight * np.nan_to_num(defined_mean(self.overall(name), axis=1)) for name, weight in weights.items()]
         true = self.scores[:, np.arange(len(self.truth)), self.truth].astype(np.float64)
         lead = np.clip(true - (self.scores.sum(axis=2) - true) / (self.n_classes - 1), -1, 1)
-        return ratio(lead.sum(axis=1), len(self.truth))
+        return np.sum(means, axis=0), ratio(lead.sum(axis=1), len(self.truth))
 
     @cached_property
     def _auc(self) -> np.ndarray:
-        # One sort serves all models and splits: a key is the cell, then the score's bits in the floats' order.
-        wins = np.zeros(self.actual.shape)
+        auc, cells = np.empty(self.actual.shape), self._cells.ravel()
         for label in range(self.n_classes):
-            bits = (self.scores[..., label].astype(np.float32) + np.float32(0)).view(np.int32).astype(np.int64)
-            keys, inside = (self._cells << 32) + np.where(bits < 0, ~bits, bits + 2**31), self.truth == label
-            rest, own = np.sort(keys[:, ~inside], axis=None), keys[:, inside].ravel()
-            below = (np.searchsorted(rest, own) + np.searchsorted(rest, own, "right")) / 2
-            below -= np.searchsorted(rest, own >> 32 << 32)
-            wins[..., label] = np.bincount(own >> 32, below, wins[..., 0].size).reshape(wins.shape[:2])
-        return ratio(wins, self.actual * (self.sizes[:, None] - self.actual))
+            inside = np.tile(self.truth == label, len(self.scores))
+            counts = concordant_pairs(cells, ~inside, inside, self.scores[..., label].ravel(), np.ones(len(cells)))
+            wins, pairs = (np.bincount(cells, count, auc[..., 0].size) for count in counts)
+            auc[..., label] = ratio(wins, pairs).reshape(auc.shape[:2])
+        return auc
+
+
+def told_apart(n_classes: int) -> list[int]:
+    """The classes that are each compared with the rest. Of two, the positive one says all."""
+    return [1] if n_classes == 2 else list(range(n_classes))

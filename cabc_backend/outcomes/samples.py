@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabc_backend.outcomes.classes import Classes
+from cabc_backend.outcomes.covariates import Covariates
+from cabc_backend.outcomes.outcome import Outcome
 
 
 class Scale(NamedTuple):
@@ -28,21 +29,25 @@ class Samples(NamedTuple):
         Whether a feature's values are codes of categories, whose order means nothing.
     scale
         None if the values are the raw ones.
+    covariates
+        What is adjusted for; None if nothing is.
+    known
+        The features that are in every model, and so in every panel.
+    fills_low : bool of shape (n_features,)
+        Whether a feature's gaps are filled with its lowest value, and not its median. None: no feature's are.
     """
 
     values: np.ndarray
-    outcome: Classes
+    outcome: Outcome
     subjects: np.ndarray
     is_text: np.ndarray
     scale: Scale | None = None
+    covariates: Covariates | None = None
+    known: tuple[int, ...] = ()
+    fills_low: np.ndarray | None = None
 
-    @property
-    def y(self) -> np.ndarray:
-        return self.outcome.y
-
-    @property
-    def n_classes(self) -> int:
-        return len(self.outcome.labels)
+    def covariates_of(self, rows: np.ndarray) -> Covariates:
+        return Covariates.none(len(rows)) if self.covariates is None else self.covariates.take(rows)
 
     def raw(self, features: np.ndarray | slice) -> np.ndarray:
         """These features as the table has them, to about seven digits, in float64."""

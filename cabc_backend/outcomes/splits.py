@@ -1,4 +1,4 @@
-"""The one place that splits rows: stratified by class, with each subject whole on one side."""
+"""The one place that splits rows: stratified by the outcome, with each subject whole on one side."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ NO_ROWS = np.empty(0, np.int64)
 
 
 def holdouts(samples: Samples, rows: np.ndarray, test_share: float, count: int, rng: np.random.Generator) -> list[Pair]:
-    """`count` random splits of `rows`. Each class is on both sides if it has two subjects."""
+    """`count` random splits of `rows`. Each stratum is on both sides if it has two subjects."""
     subject_of, strata = _strata(samples, rows)
     sizes = np.bincount(strata)
     n_test = np.minimum(np.maximum(1, np.floor(sizes * test_share + 0.5)), sizes - 1)
@@ -21,10 +21,9 @@ def holdouts(samples: Samples, rows: np.ndarray, test_share: float, count: int, 
 
 
 def folds(samples: Samples, rows: np.ndarray, n_folds: int, repeats: int, rng: np.random.Generator) -> list[Pair]:
-    """Repeated cross-validation of `rows`, with fewer folds if the smallest class could not be in each."""
+    """Repeated cross-validation of `rows`, with fewer folds if the outcome could not be scored in each."""
     subject_of, strata = _strata(samples, rows)
-    sizes = subject_counts(samples, rows)
-    n_folds = max(2, min(n_folds, sizes[sizes > 0].min()))
+    n_folds = max(2, min(n_folds, len(strata), samples.outcome.most_folds(subject_counts(samples, rows))))
     pairs = []
     for _ in range(repeats):
         fold_of = (_shuffled_places(strata, rng) % n_folds)[subject_of]
@@ -39,33 +38,61 @@ def leave_one_site_out(samples: Samples, sites: np.ndarray) -> list[Pair]:
 
 
 def undersample(samples: Samples, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """As many random rows of each class as the smallest has."""
-    y = samples.y[rows]
+    """As many random rows of each class as the smallest has. Residuals need no balancing, and keep all rows."""
+    if samples.outcome.forest_classes is None:
+        return rows
+    y = samples.outcome.forest_classes[rows]
     sizes = np.bincount(y)
     return rows[_shuffled_places(y, rng) - (np.cumsum(sizes) - sizes)[y] < sizes[sizes > 0].min()]
 
 
-def permuted_labels(samples: Samples, rng: np.random.Generator, sites: np.ndarray | None = None) -> np.ndarray:
-    """Labels shuffled within each subject that has several, and between the other subjects (of one site)."""
-    y, subjects = samples.y, samples.subjects
-    label_of, site_of = np.zeros((2, subjects.max() + 1), y.dtype)
-    label_of[subjects], site_of[subjects] = y, 0 if sites is None else sites
-    mixed = np.bincount(subjects, label_of[subjects] != y) > 0
-    label_of[~mixed] = _shuffled_within(label_of[~mixed], site_of[~mixed], rng)
-    return np.where(mixed[subjects], _shuffled_within(y, subjects, rng), label_of[subjects])
+def at_most(samples: Samples, rows: np.ndarray, most: int | None, rng: np.random.Generator) -> np.ndarray:
+    """About `most` random ones of `rows`. Each stratum gives an equal number, or all that it has."""
+    if most is None or len(rows) <= most:
+        return rows
+    strata = samples.outcome.strata[rows]
+    sizes = np.bincount(strata)
+    places = _shuffled_places(strata, rng) - (np.cumsum(sizes) - sizes)[strata]
+    return rows[places <= np.partition(places, most)[most]]
+
+
+def permutation(samples: Samples, rng: np.random.Generator, by_outcome: bool = True) -> np.ndarray:
+    """For each row, a random row to take its outcome from.
+
+    Outcomes move between subjects of one level of the covariates. A subject with several outcomes takes those of
+    one with equally many rows, in a random order. Without `by_outcome` all subjects do, and no row gives twice.
+    """
+    observed, subjects, rows = samples.outcome.observed, samples.subjects, np.arange(len(samples.subjects))
+    levels = samples.covariates_of(rows).levels
+    row_of = np.zeros(subjects.max() + 1, np.int64)
+    row_of[subjects] = rows
+    mixed = np.bincount(subjects, observed[row_of][subjects] != observed) > 0
+    mixed |= not by_outcome
+    level_of = levels[row_of]
+    row_of[~mixed] = _shuffled_within(row_of[~mixed], level_of[~mixed], rng)
+    sizes = np.bincount(subjects)
+    lines = (
+        np.lexsort((rng.random(len(rows)), order[subjects], level_of[subjects], sizes[subjects], mixed[subjects]))
+        for order in (np.arange(len(sizes)), rng.permutation(len(sizes)))
+    )
+    takers, donors = lines
+    swapped = np.empty(len(rows), np.int64)
+    swapped[takers] = donors
+    return np.where(mixed[subjects], swapped, row_of[subjects])
 
 
 def subject_counts(samples: Samples, rows: np.ndarray) -> np.ndarray:
-    """The number of subjects with each class among `rows`."""
-    return subjects_per_class(samples.y[rows], samples.subjects[rows], samples.n_classes)
+    """The number of subjects in each stratum among `rows`."""
+    strata = samples.outcome.strata
+    return subjects_per_class(strata[rows], samples.subjects[rows], int(strata.max()) + 1)
 
 
 def _strata(samples: Samples, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's subject, numbered from 0, and each subject's stratum: the rarest class that it has."""
+    """Each row's subject, numbered from 0, and each subject's stratum: the rarest one that it has."""
     subjects, subject_of = np.unique(samples.subjects[rows], return_inverse=True)
     rarity = np.argsort(np.argsort(subject_counts(samples, rows), kind="stable"))
-    strata = np.full(len(subjects), samples.n_classes)
-    np.minimum.at(strata, subject_of, rarity[samples.y[rows]])
+    strata = np.full(len(subjects), len(rarity))
+    np.minimum.at(strata, subject_of, rarity[samples.outcome.strata[rows]])
     return subject_of, strata
 
 

@@ -1,58 +1,72 @@
-"""Filling in and scaling values, with what the training rows say."""
-
-from dataclasses import replace
+"""Filling gaps with what the training rows say."""
 
 import numpy as np
 
+from cabc_backend.engine.ranks import mid_ranks
 from cabc_backend.engine.slots import MOST_SLOTS
-from cabc_backend.outcomes.samples import Samples
-from cabc_backend.outcomes.splits import Pair
+from cabc_backend.outcomes.samples import Samples, Scale
+from cabc_backend.outcomes.splits import NO_ROWS
+from cabc_backend.preprocess.vectors import blocks, unit_vectors
 from cabc_backend.runtime.parallel import pause
 
-_BLOCK_CELLS = 1 << 17
+_DETECTION_CORRELATION, _DETECTION_Z = 0.3, 4.0  # the link must be both clear and beyond chance
 
 
-def blocks(n_features: int, n_rows: int) -> list[slice]:
-    """Ranges of features whose values fit the processor's cache."""
-    size = max(1, _BLOCK_CELLS // max(1, n_rows))
-    return [slice(start, start + size) for start in range(0, n_features, size)]
+def fill_values(samples: Samples, features: np.ndarray | slice, training: np.ndarray) -> np.ndarray:
+    """What fills the gaps of some features, given their values in the training rows: the median, or the lowest."""
+    ordered = np.sort(training, axis=1)
+    n_known = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
+    fills = np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1).mean(axis=1)
+    if samples.fills_low is not None:
+        fills = np.where(samples.fills_low[features], ordered[:, 0], fills)
+    return np.nan_to_num(fills)
 
 
-def take(samples: Samples, features: np.ndarray, train: np.ndarray, test: np.ndarray) -> Samples:
-    """These features of the training rows and then the test rows, with training medians for missing values."""
+def take(samples: Samples, features: np.ndarray, train: np.ndarray, test: np.ndarray = NO_ROWS) -> Samples:
+    """These features of the training rows and then the test rows, with their gaps filled."""
     rows = np.concatenate([train, test])
     values = np.empty((len(features), len(rows)), np.float32)
-    for block in blocks(len(features), len(samples.y)):
+    for block in blocks(len(features), len(samples.subjects)):
         pause()
         part = np.take(samples.values[features[block]], rows, axis=1, out=values[block], mode="clip")
         missing = np.isnan(part)
         if missing.any():
-            ordered = np.sort(part[:, : len(train)], axis=1)
-            n_known = len(train) - missing[:, : len(train)].sum(axis=1, keepdims=True)
-            middle = np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1)
-            np.copyto(part, np.nan_to_num(middle.mean(axis=1, keepdims=True)), where=missing)
+            np.copyto(part, fill_values(samples, features[block], part[:, : len(train)])[:, None], where=missing)
     return Samples(
-        values, replace(samples.outcome, y=samples.y[rows]), samples.subjects[rows], samples.is_text[features]
+        values,
+        samples.outcome.take(rows),
+        samples.subjects[rows],
+        samples.is_text[features],
+        samples.scale and Scale(samples.scale.offset[features], samples.scale.exponent[features]),
+        samples.covariates.take(rows) if samples.covariates else None,
+        tuple(np.flatnonzero(np.isin(features, samples.known)).tolist()) if samples.known else (),
     )
 
 
-def completed(samples: Samples, features: np.ndarray, pair: Pair) -> tuple[Samples, Pair]:
-    """`take` for sorted features, and where the pair's rows are in its result.
+def completed(samples: Samples, features: np.ndarray, rows: np.ndarray) -> tuple[Samples, np.ndarray]:
+    """`take` for sorted features, and where the rows are in its result.
 
     A whole table with no gaps is not copied, which matters when it is wide. A tall one always is, so that
     the engine finds its quantiles on these rows.
     """
-    values, (train, test) = samples.values, pair
-    if len(features) == len(values) and len(samples.y) <= MOST_SLOTS and not np.isnan(values.min()):
-        return samples, pair
-    return take(samples, features, train, test), (np.arange(len(train)), np.arange(len(test)) + len(train))
+    values = samples.values
+    if len(features) == len(values) and values.shape[1] <= MOST_SLOTS and not np.isnan(values.min()):
+        return samples, rows
+    return take(samples, features, rows), np.arange(len(rows))
 
 
-def unit_vectors(values: np.ndarray) -> np.ndarray:
-    """Each feature centred and scaled to length one, so that dot products are correlations; constants are 0."""
-    result = np.empty(values.shape, np.float32)
-    for block in blocks(*values.shape):
-        centred = values[block] - values[block].mean(axis=1, keepdims=True, dtype=np.float64)
-        lengths = np.linalg.norm(centred, axis=1, keepdims=True)
-        result[block] = centred / np.where(lengths > 0, lengths, 1)
-    return result
+def lie_below_detection(values: np.ndarray) -> bool:
+    """Whether gaps go with low features, as they do when they are values too small to detect.
+
+    `values` are raw ones of some features. The test is that of Spearman's correlation between a feature's share of
+    gaps and its mean.
+    """
+    missing = np.isnan(values)
+    seen = ~missing.all(axis=1)
+    shares = missing[seen].mean(axis=1)
+    if len(np.unique(shares)) < 3:
+        return False
+    places = np.argsort(np.argsort(np.nanmean(values[seen] / values.shape[1], axis=1)))
+    ranks = unit_vectors(mid_ranks(np.array([shares, places])))
+    correlation = float(ranks[0] @ ranks[1])
+    return correlation < -_DETECTION_CORRELATION and correlation * np.sqrt(len(shares)) < -_DETECTION_Z

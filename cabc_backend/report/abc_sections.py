@@ -8,10 +8,10 @@ from cabc_backend.report.abc_figures import Split, abc_chart, groups_chart, leve
 from cabc_backend.report.canvas import MOST_BARS, short
 from cabc_backend.report.parts import Section, Table, amount, number, p_value, tabulate, text
 from cabc_backend.results.abc import ABCResult
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.tables.columns import kind_of
 from cabc_backend.tables.dataset import TEXT
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.names import counted, is_id_name
 
 _MOST_ITEMS_LISTED = 100

@@ -1,20 +1,13 @@
 """The selected features, class by class."""
 
-from typing import cast
-
 import numpy as np
-import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from cabc_backend.report import canvas
 from cabc_backend.report.canvas import INK, PALETTE, WIDTH, add_axes, short
 from cabc_backend.report.parts import Chart, amount
-from cabc_backend.results.result import Result
-from cabc_backend.settings.table import TableSettings
-from cabc_backend.tables.categories import read_categories
-from cabc_backend.tables.columns import NUMBER, Texts, kind_of, read_numbers
-from cabc_backend.tables.labels import read_labels
+from cabc_backend.results.result import SelectionResult
 
 _MOST_FEATURES = 12
 _MOST_STRIPS = 4
@@ -23,51 +16,36 @@ _MOST_CATEGORIES = 6
 _MARKERS = "os^D"
 
 
-def class_charts(result: Result) -> list[Chart]:
+def class_charts(result: SelectionResult) -> list[Chart]:
     """One figure for the numbers among the best selected features, and one for the texts."""
-    table, settings = result.tables["selected"], cast(TableSettings, result.settings)
-    labels = read_labels(table[settings.target], settings)
-    members = [labels.rows[labels.y == code] for code in range(len(labels.classes))]
-    panel = result.summary["panel"]
+    classes, panel = result.summary["classes"], result.panel
+    members = [np.flatnonzero(result.outcome.class_codes == code) for code in range(len(classes))]
     numbers, shares = {}, []
-    for name in panel[:_MOST_FEATURES]:
-        values = _read(table.select([name]), labels.rows)
-        if isinstance(values, Texts):
-            shares += _category_shares(name, values, members, settings.letter_case)
-        else:
+    for name, (values, categories) in result.best_features.items():
+        if categories is None:
             numbers[name] = [values[rows][np.isfinite(values[rows])] for rows in members]
+        else:
+            shares += _category_shares(name, values.astype(np.intp), categories, members)
 
     which = f" Only the best {_MOST_FEATURES} features are shown." * (len(panel) > _MOST_FEATURES)
     charts = []
     if numbers and len(members) <= _MOST_STRIPS:
-        charts.append(_strips(numbers, labels.classes, which))
+        charts.append(_strips(numbers, classes, which))
     elif numbers:
         means = [(short(name), _scaled_means(parts)) for name, parts in numbers.items()]
         caption = f"Each feature's class means, from its lowest (0) to its highest (1).{which}"
-        charts.append(_heat_map(means, labels.classes, "by_class", "Class means", caption))
+        charts.append(_heat_map(means, classes, "by_class", "Class means", caption))
     if shares:
         caption = f"The share of each class that falls into a text feature's most frequent categories.{which}"
-        charts.append(_heat_map(shares, labels.classes, "categories_by_class", "Categories", caption))
+        charts.append(_heat_map(shares, classes, "categories_by_class", "Categories", caption))
     return charts
 
 
-def _read(column: pa.Table, rows: np.ndarray) -> np.ndarray | Texts:
-    """A column as numbers, unless it holds text that is no number at `rows`."""
-    if kind_of(column.schema.types[0]) == NUMBER:
-        return read_numbers(column, column.schema.types, [0])[0]
-    texts = Texts(column)
-    (values,), (is_word,) = texts.numbers(texts.codes)
-    return texts if is_word[rows].any() else values
-
-
 def _category_shares(
-    name: str, texts: Texts, members: list[np.ndarray], letter_case: str
+    name: str, codes: np.ndarray, words: list[str], members: list[np.ndarray]
 ) -> list[tuple[str, np.ndarray]]:
-    """The most frequent categories, as the selection saw them, each with its share of every class."""
-    codes = texts.codes[:, np.concatenate(members)]
-    (categories,), (words,) = read_categories(texts, codes, [name], letter_case)
-    by_class = np.split(categories.astype(np.intp), np.cumsum([len(rows) for rows in members[:-1]]))
-    counts = np.column_stack([np.bincount(part, minlength=len(words)) for part in by_class])
+    """The most frequent categories, each with its share of every class."""
+    counts = np.column_stack([np.bincount(codes[rows], minlength=len(words)) for rows in members])
     return [
         (f"{short(name, 18)}: {short(word or '(missing)', 14)}", counts[at] / counts.sum(axis=0))
         for at, word in enumerate(words[:_MOST_CATEGORIES])

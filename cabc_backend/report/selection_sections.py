@@ -1,7 +1,7 @@
 """The page of the two selectors and of Cluster Scorer."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ from cabc_backend.report.parts import (
     with_spread,
 )
 from cabc_backend.report.performance_figures import classes_chart, performance_chart, roc_chart
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import Result, SelectionResult
 from cabc_backend.tables.names import counted
 
 _SELECTED = {True: ("Selected", BLUE), False: ("Not selected", PALE)}
@@ -248,7 +248,7 @@ def _clusters(result: Result) -> Section:
 
 def _by_class(result: Result) -> Section | None:
     words = "The features were chosen on these samples; in new ones the classes tend to lie closer together."
-    charts = class_charts(result)
+    charts = class_charts(cast(SelectionResult, result))
     return Section("Selected features by class", words, charts) if charts else None
 
 

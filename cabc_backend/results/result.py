@@ -10,7 +10,8 @@ from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.declare import Settings
 
 if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the numerical libraries
-    from cabc_backend.outcomes.classes import Classes
+    from cabc_backend.models.panel_model import PanelModel
+    from cabc_backend.outcomes.outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,17 @@ class SelectionResult(Result):
     outcome
         Their outcome.
     best_features
-        The values of the panel's first features in those rows, for figures.
+        The values of the panel's first features in those rows, normalised, for figures.
+    model
+        The delivered model.
+    categories
+        For each text feature that it needs, the names of its categories by code.
     """
 
     settings: SelectionSettings
     panel: list[str]
     rows: np.ndarray
-    outcome: "Classes"
+    outcome: "Outcome"
     best_features: dict[str, Measured]
+    model: "PanelModel"
+    categories: dict[str, list[str]]

@@ -21,6 +21,8 @@ class Purpose(IntEnum):
     MODEL = 9
     LEVEL = 10
     ORDER = 11
+    OUTER_REPEAT = 12
+    DECOYS = 13
 
 
 def stream(seed: Seed, *path: int) -> np.random.Generator:

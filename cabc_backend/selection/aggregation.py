@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import betainc
 
-from cabc_backend.preprocess.impute import blocks
+from cabc_backend.preprocess.vectors import blocks
 from cabc_backend.runtime.parallel import pause
 
 
@@ -36,11 +36,11 @@ def selection_frequency(panels: Sequence[np.ndarray], n_items: int) -> np.ndarra
     return np.bincount(np.concatenate(panels), minlength=n_items) / len(panels)
 
 
-def stability(panels: Sequence[np.ndarray], n_items: int) -> float:
+def stability(panels: Sequence[np.ndarray], n_items: int, ignored: Sequence[int] = ()) -> float:
     """The index of Nogueira, Sechidis & Brown (2018): 1 for equal panels, about 0 for random ones."""
-    frequency = selection_frequency(panels, n_items)
+    frequency = np.delete(selection_frequency(panels, n_items), list(ignored))
     share = frequency.mean()
-    if len(panels) < 2 or share == 1:
+    if len(panels) < 2 or share in (0, 1):
         return np.nan
     variance = (frequency * (1 - frequency)).mean() * len(panels) / (len(panels) - 1)
     return float(1 - variance / (share * (1 - share)))

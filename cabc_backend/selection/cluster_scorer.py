@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabc_backend.outcomes.arithmetic import defined_mean, defined_sd
-from cabc_backend.outcomes.metric_names import METRICS
+from cabc_backend.outcomes.arithmetic import defined_mean
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import NO_ROWS
 from cabc_backend.runtime.parallel import advance, spread
 from cabc_backend.runtime.randomness import Purpose, Seed
 from cabc_backend.selection.aggregation import robust_rank_scores
-from cabc_backend.selection.filters import order_by_test
-from cabc_backend.selection.step import Recipe, Stepper, Tested, repetition_stepper
+from cabc_backend.selection.filters import associate
+from cabc_backend.selection.step import Recipe, Stepper, Tested, known_first, repetition_stepper
 from cabc_backend.settings.methods import ClusterScorerMethod
 
 TOP_GROUPS = 10  # the evaluation models the best 1, 2, ... this many groups together
@@ -29,8 +28,8 @@ class ScoredClusters(NamedTuple):
         Each one's place among the given groups.
     members, importances, kept
         Per cluster: its features, their shares of its importance, and whether each is in the panel.
-    means, sds : of shape (n_clusters, len(METRICS))
-        Over the scoring splits.
+    metrics
+        Each of the outcome's metrics, of shape (n_clusters, n_scoring_splits).
     """
 
     numbers: np.ndarray
@@ -38,8 +37,7 @@ class ScoredClusters(NamedTuple):
     members: list[np.ndarray]
     importances: list[np.ndarray]
     kept: list[np.ndarray]
-    means: np.ndarray
-    sds: np.ndarray
+    metrics: dict[str, np.ndarray]
 
 
 class Evaluation(NamedTuple):
@@ -64,20 +62,26 @@ class ScorerChoice(NamedTuple):
 
 @dataclass(frozen=True)
 class ClusterScorer(Recipe):
-    """The Cluster Scorer procedure."""
+    """The Cluster Scorer procedure. With `panel_only`, there is no evaluation, and only the best groups are listed."""
 
     settings: ClusterScorerMethod
+    panel_only: bool = False
 
-    def levels(self, n_features: int) -> np.ndarray:
+    @property
+    def repetitions(self) -> int:
+        given = self.settings.repetitions
+        return 0 if self.panel_only else self.settings.options.evaluations if given is None else given
+
+    def levels(self, samples: Samples) -> np.ndarray:
         """The numbers of best groups that the evaluation models; the number kept is among them."""
-        most = self.n_groups(self.settings.n_clusters, n_features)
+        most = self.n_groups(self.settings.n_clusters, samples)
         return np.unique(np.minimum([*range(1, TOP_GROUPS + 1), self.settings.n_clusters_to_keep], most))
 
     def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScorerChoice:
-        advance(1 / (1 + self.settings.repetitions))
+        advance(1 / (1 + self.repetitions))
         clusters = self._score(samples, rows, seed)
         advance(1.0)
-        tasks = [(rows, (*seed, Purpose.REPETITION, number)) for number in range(self.settings.repetitions)]
+        tasks = [(rows, (*seed, Purpose.REPETITION, number)) for number in range(self.repetitions)]
         return self._conclude(samples, rows, clusters, spread(self._evaluate, samples, tasks))
 
     def _groups(self, stepper: Stepper) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -88,6 +92,11 @@ class ClusterScorer(Recipe):
     def _score(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScoredClusters:
         stepper = Stepper(samples, self, rows, NO_ROWS, seed)
         numbers, groups = self._groups(stepper)
+        if self.panel_only:
+            best = stepper.best_first(groups, self.settings.n_clusters_to_keep)[
+                : max(TOP_GROUPS, self.settings.n_clusters_to_keep)
+            ]
+            numbers, groups = numbers[best], [groups[number] for number in best]
         predictions = stepper.score(groups)
         order, scores = stepper.rank(groups)
         numbers, scores, groups = numbers[order], scores[order], [groups[number] for number in order]
@@ -97,15 +106,18 @@ class ClusterScorer(Recipe):
             & (rank < self.settings.n_clusters_to_keep)
             for rank, (group, importance) in enumerate(zip(groups, importances, strict=True))
         ]
-        metrics = np.stack([predictions.overall(metric) for metric in METRICS], axis=1)[order]
+        metrics = (
+            {} if self.panel_only else {name: predictions.overall(name)[order] for name in samples.outcome.kind.metrics}
+        )
         shares = [importance / (np.abs(importance).sum() or 1) for importance in importances]
         members = [stepper.features[group] for group in groups]
-        return ScoredClusters(numbers, scores, members, shares, kept, defined_mean(metrics, 2), defined_sd(metrics, 2))
+        return ScoredClusters(numbers, scores, members, shares, kept, metrics)
 
     def _evaluate(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Evaluation:
         stepper = repetition_stepper(samples, self, rows, seed)
         numbers, groups = self._groups(stepper)
-        order, levels = stepper.rank(groups)[0], self.levels(len(samples.values))
+        levels = self.levels(samples)
+        order = stepper.best_first(groups, levels[-1])
         best = [groups[number] for number in order[: levels[-1]]]
         best = [
             stepper.thin(*pair, self.settings.drop_fraction) for pair in zip(best, stepper.weigh(best), strict=True)
@@ -120,16 +132,16 @@ class ClusterScorer(Recipe):
         members, kept = np.concatenate(clusters.members), np.concatenate(clusters.kept)
         ranks = np.repeat(np.arange(len(clusters.members)), [len(group) for group in clusters.members])
         listed = members[np.lexsort((-np.concatenate(clusters.importances), ranks, ~kept))]
-        listed = np.concatenate([listed, order_by_test(samples, rows)])
-        ranking = listed[np.sort(np.unique(listed, return_index=True)[1])]
+        listed = np.concatenate([listed, associate(samples, rows).order()])
+        ranking = known_first(samples, listed[np.sort(np.unique(listed, return_index=True)[1])])
 
         mean_rank = rra_score = np.full(len(clusters.numbers), np.nan)
-        if self.groups is not None and evaluations:
-            places = np.full((len(evaluations), len(self.groups)), np.nan)
+        if self.feature_sets is not None and evaluations:
+            places = np.full((len(evaluations), len(self.feature_sets)), np.nan)
             for row, evaluation in zip(places, evaluations, strict=True):
                 row[evaluation.numbers] = np.arange(1, len(evaluation.numbers) + 1)
             mean_rank = defined_mean(places, axis=0)[clusters.numbers]
             rankings = [evaluation.numbers for evaluation in evaluations]
-            rra_score = robust_rank_scores(rankings, len(self.groups))[clusters.numbers]
-        n_selected, levels = len(np.unique(members[kept])), self.levels(len(samples.values))
+            rra_score = robust_rank_scores(rankings, len(self.feature_sets))[clusters.numbers]
+        n_selected, levels = len(np.union1d(members[kept], samples.known)), self.levels(samples)
         return ScorerChoice(ranking, n_selected, clusters, levels, evaluations, mean_rank, rra_score)

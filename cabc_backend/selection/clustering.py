@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cabc_backend.preprocess.impute import blocks
+from cabc_backend.preprocess.vectors import blocks
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.parallel import pause
 

@@ -1,67 +1,173 @@
-"""The recommended protocol's importance: what a feature adds to the others, or what forests need it for.
+"""The recommended protocol's importance: the share of the outcome that a feature explains beside the others.
 
-Permutation importance finds signals of any shape, but near-copies all score alike, and a panel of them predicts
-little better than one. Forward selection in a ridge model credits a feature less for each one like it that is
-already in, and needs fewer samples to tell a weak feature from noise.
+Forward selection in a ridge model credits a feature less for each one like it that is already in, and needs few
+samples to tell a weak feature from noise. Products join it where they are beyond chance, and forests look for any
+other shape in what it leaves. Where they find none, the result does not depend on the seed.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from cabc_backend.engine.batches import ForestOptions, tree_permutation_importance
+from cabc_backend.engine.batches import ForestOptions, forest_votes, tree_permutation_importance
 from cabc_backend.engine.jobs import Ragged, Splits
-from cabc_backend.models.learners import ForestLearner
+from cabc_backend.engine.ranks import mid_ranks
+from cabc_backend.engine.slots import build_regression_matrix
 from cabc_backend.outcomes.samples import Samples
-from cabc_backend.outcomes.splits import NO_ROWS, folds
+from cabc_backend.outcomes.splits import at_most, folds
+from cabc_backend.preprocess.encode import Terms
 from cabc_backend.preprocess.impute import take
+from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.runtime.parallel import pause
-from cabc_backend.selection.forward import forward_gains
+from cabc_backend.selection.forward import chance_level, forward_gains, interacting_pairs, needed_terms, residuals_of
 
-FINE_FEATURES = 1000  # larger sets are only screened, by permutation importance alone
-_FINE_FEATURE_POWER = 0.65  # more features per node than the usual square root finds more interactions
-_BINS = 8  # with all their cuts to choose from, continuous features crowd binary ones out of the trees
-_FOREST_SAY = 0.5  # the forests' shares are the noisier, so they count only where they are far ahead
-_FULL_SAY = 0.5  # a ridge model that gains less has less say, or its chance gains would count as signal
-_FOLDS, _REPEATS, _FEWEST_REORDERED = 5, 4, 5
-
-
-def contributions(samples: Samples, rows: np.ndarray, splits: Splits, n_trees: int) -> np.ndarray:
-    """The importance of each feature of complete `samples` on `rows`, of which `splits` are folds."""
-    options = ForestOptions(n_trees, sampling="balanced")
-    if len(samples.values) > FINE_FEATURES:
-        return _falls(samples, splits, options)
-    values = samples.values[:, rows]
-    quantiles, n_distinct = _quantiles(values)
-    coarse, as_it_is = np.zeros_like(samples.values), samples.is_text | (n_distinct <= _BINS)
-    coarse[:, rows] = np.where(as_it_is[:, None], values, np.floor(quantiles * _BINS))
-    falls = _falls(samples._replace(values=coarse), splits, options._replace(feature_power=_FINE_FEATURE_POWER))
-    gains = forward_gains(values, quantiles, samples.y[rows])
-    falls = np.maximum(np.round(falls, 12), 0)
-    return np.maximum(_FOREST_SAY * falls / (falls.sum() or 1), gains / max(gains.sum(), _FULL_SAY))
+MOST_WEIGHED = 1000  # larger sets are only screened, by each feature's own test
+_FEWEST_LEADERS, _MOST_LEADERS, _ROWS_PER_LEADER = 10, 200, 20  # more rows afford more tests of products
+_SHORTEST = 0.1  # what the covariates leave of a feature below this length is not blown up
+_FEWEST_FOREST_ROWS, _MOST_FOREST_ROWS = 100, 4000
+_FOREST = ForestOptions(20, feature_power=0.65, min_split=10)  # more features per node find more interactions
+_FOREST_Z = 4.0  # cross-validated correlations vary about 1.4 times as much as plain ones
+_MOST_FOREST_TARGETS = 3
 
 
-def order_by_contribution(
-    samples: Samples, rows: np.ndarray, features: np.ndarray, n_trees: int, rng: np.random.Generator
+class ForestEffort(NamedTuple):
+    """The cross-validation of the forests. With trees or repeats set, they run however few the rows are."""
+
+    n_trees: int | None = None
+    repeats: int | None = None
+    folds: int = 5
+
+
+class TermVectors(NamedTuple):
+    """Terms as unit vectors without the covariates, the unit vectors of their plain ranks, and their features."""
+
+    vectors: np.ndarray
+    ranks: np.ndarray
+    features: np.ndarray
+
+
+def term_vectors(samples: Samples) -> TermVectors:
+    """The terms that compete: the numbers that are not known, and the categories of text features.
+
+    Many categories would add up by luck, so only those beyond chance count, and a feature's best one if it is
+    better than the best of so many usually is.
+    """
+    terms, covariates = (
+        Terms.of(samples.values, samples.is_text),
+        samples.covariates_of(np.arange(len(samples.subjects))),
+    )
+    values = terms.apply(samples.values)
+    ranks = unit_vectors(mid_ranks(values))
+    # Halfway between values and ranks, so that a long tail counts but a single outlier does not rule.
+    vectors = unit_vectors(covariates.remove(unit_vectors(values) + ranks), _SHORTEST)
+    used = np.isnan(terms.categories)
+    if not used.all():
+        z_squared = ((vectors @ unit_vectors(samples.outcome.targets).T) ** 2).max(axis=1) * _n_free(samples)
+        best = np.zeros(len(samples.values), z_squared.dtype)
+        np.maximum.at(best, terms.features, z_squared)
+        usual = 2 * np.log(np.bincount(terms.features)[terms.features] / 2)
+        used |= (z_squared > chance_level((~used).sum()) + 2) | (
+            (z_squared == best[terms.features]) & (z_squared >= usual)
+        )
+    used &= ~np.isin(terms.features, samples.known)
+    return (
+        TermVectors(vectors, ranks, terms.features)
+        if used.all()
+        else TermVectors(vectors[used], ranks[used], terms.features[used])
+    )
+
+
+def _n_free(samples: Samples) -> int:
+    """The number of independent observations that the covariates leave."""
+    covariates = samples.covariates_of(np.arange(len(samples.subjects)))
+    return min(
+        len(np.unique(samples.subjects)) - len(covariates.numbers), len(samples.subjects) - covariates.n_parameters
+    )
+
+
+class Contribution:
+    """Weighs any subset of some sorted `features` on `rows`. Known features get no weight."""
+
+    def __init__(
+        self, samples: Samples, rows: np.ndarray, features: np.ndarray, effort: ForestEffort, rng: np.random.Generator
+    ) -> None:
+        part, self.features, self._n_tests = take(samples, features, rows), features, len(samples.values)
+        covariates = part.covariates_of(np.arange(len(rows)))
+        self._n_free, self._targets = _n_free(part), unit_vectors(covariates.remove(part.outcome.targets))
+
+        vectors, ranks, owners = term_vectors(part)
+        self._vectors, self._factors = vectors, np.repeat(owners[:, None], 2, axis=1)
+        self._gains = forward_gains(vectors, self._targets)
+
+        n_leaders = np.clip(len(rows) // _ROWS_PER_LEADER, _FEWEST_LEADERS, _MOST_LEADERS)
+        leaders = np.argsort(-self._gains, kind="stable")[:n_leaders]
+        residuals = residuals_of(self._targets, vectors[leaders])
+        pairs = interacting_pairs(ranks, leaders, residuals, self._n_free / len(rows))
+        if len(pairs):
+            products = unit_vectors(covariates.remove(unit_vectors(ranks[pairs].prod(axis=1))), _SHORTEST)
+            residuals = residuals_of(self._targets, np.vstack([vectors[leaders], products]))
+            self._vectors, self._factors = (
+                np.vstack([vectors, products]),
+                np.vstack([self._factors, self._factors[pairs, 0]]),
+            )
+            self._gains = forward_gains(self._vectors, self._targets)
+        self._of_forests = _forest_gains(part, residuals, effort, rng)
+        self._of_forests[list(part.known)] = 0
+
+    def weigh(self, features: np.ndarray) -> np.ndarray:
+        """The importance of each of `features` among them. A product's gain goes half to each factor."""
+        places = np.searchsorted(self.features, features)
+        terms = self._terms_of(places)
+        gains = self._gains if len(terms) == len(self._gains) else forward_gains(self._vectors[terms], self._targets)
+        return self._by_feature(terms, gains)[places]
+
+    def weigh_against(self, rivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The importance of all features when some further terms compete with them, and those terms' gains."""
+        own, others = np.split(forward_gains(np.vstack([self._vectors, rivals]), self._targets), [len(self._vectors)])
+        return self._by_feature(np.arange(len(own)), own), others
+
+    def _by_feature(self, terms: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        return np.bincount(self._factors[terms].ravel(), np.repeat(gains / 2, 2), len(self.features)) + self._of_forests
+
+    def needed(self, kept: np.ndarray, offered: np.ndarray) -> np.ndarray:
+        """Those of the features `offered`, which include `kept`, that a model of `kept` alone clearly lacks."""
+        terms = self._terms_of(np.searchsorted(self.features, offered))
+        inside = np.flatnonzero(np.isin(terms, self._terms_of(np.searchsorted(self.features, kept))))
+        added = terms[needed_terms(self._vectors[terms], self._targets, inside, self._n_free, self._n_tests)]
+        places = np.union1d(self._factors[added], np.flatnonzero(self._of_forests))
+        return np.setdiff1d(np.intersect1d(self.features[places], offered), kept)
+
+    def _terms_of(self, places: np.ndarray) -> np.ndarray:
+        inside = np.zeros(len(self.features), bool)
+        inside[places] = True
+        return np.flatnonzero(inside[self._factors].all(axis=1))
+
+
+def _forest_gains(
+    samples: Samples, residuals: np.ndarray, effort: ForestEffort, rng: np.random.Generator
 ) -> np.ndarray:
-    """`features` from best to worst: weigh them, then the better half again, and so on."""
-    order, size = features.copy(), len(features)
-    while True:
-        part, inside = take(samples, order[:size], rows, NO_ROWS), np.arange(len(rows))
-        splits = Splits.of(folds(part, inside, _FOLDS, _REPEATS, rng), rng)
-        order[:size] = order[np.argsort(-contributions(part, inside, splits, n_trees), kind="stable")]
-        size //= 2
-        if size <= _FEWEST_REORDERED:
-            return order
+    """The share of the outcome that forests predict in the residuals, divided by permutation importance.
 
-
-def _falls(samples: Samples, splits: Splits, options: ForestOptions) -> np.ndarray:
-    matrix, everything = ForestLearner(options).prepare(samples), Ragged.of([np.arange(len(samples.values))])
-    return tree_permutation_importance(matrix, splits, everything, options, pause)
-
-
-def _quantiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's mid-rank within its feature, from 0 to 1, and each feature's number of distinct values."""
-    ranks, ordered = np.empty_like(values), np.sort(values, axis=1)
-    for rank, feature, rising in zip(ranks, values, ordered, strict=True):
-        pause()
-        rank[:] = rising.searchsorted(feature) + rising.searchsorted(feature, "right")
-    return ranks / (2 * values.shape[1]), 1 + np.count_nonzero(np.diff(ordered), axis=1)
+    It is zero unless their held-out predictions are clearly right, and for features that do not stand out.
+    """
+    gains, rows = np.zeros(len(samples.values)), np.arange(len(samples.subjects))
+    if len(rows) < _FEWEST_FOREST_ROWS and effort.n_trees is effort.repeats is None:
+        return gains
+    rows = at_most(samples, rows, _MOST_FOREST_ROWS, rng)
+    part, everything = take(samples, np.arange(len(gains)), rows), Ragged.of([np.arange(len(gains))])
+    splits = Splits.of(folds(part, np.arange(len(rows)), effort.folds, effort.repeats or 1, rng), rng)
+    options = _FOREST._replace(
+        n_trees=effort.n_trees or _FOREST.n_trees, min_split=max(_FOREST.min_split, len(rows) // 100)
+    )
+    _, sizes, directions = np.linalg.svd(residuals, full_matrices=False)
+    for size, target in list(zip(sizes, directions[:, rows], strict=True))[:_MOST_FOREST_TARGETS]:
+        matrix = build_regression_matrix(part.values, target, pause)
+        predicted = forest_votes(matrix, splits, everything, options, pause)[0, :, 0]
+        pair = unit_vectors(np.array([predicted, target[splits.test.items]]))
+        correlation = float(pair[0] @ pair[1])
+        if correlation * np.sqrt(len(np.unique(part.subjects))) > _FOREST_Z:
+            falls = tree_permutation_importance(matrix, splits, everything, options, pause)
+            # Noise falls about as far below zero as above.
+            falls[falls < max(-2 * falls.min(), falls.max() / 10)] = 0
+            gains += (size * correlation) ** 2 / len(residuals) * falls / (falls.sum() or 1)
+    return gains

@@ -1,43 +1,106 @@
-"""Ordering features by a test of one feature at a time."""
+"""Testing one feature at a time against the outcome, given the covariates."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
 
 from cabc_backend.outcomes.arithmetic import ratio
+from cabc_backend.outcomes.covariates import Covariates
+from cabc_backend.outcomes.outcome import Outcome
 from cabc_backend.outcomes.samples import Samples
-from cabc_backend.preprocess.impute import blocks
-from cabc_backend.runtime.parallel import pause
+from cabc_backend.preprocess.encode import Terms
+from cabc_backend.preprocess.vectors import blocks
+from cabc_backend.runtime.parallel import pause, spread
+
+_TASK_CELLS = 1 << 23
+_NEGLIGIBLE = 1e-10  # the share of a feature's sum of squares that float32 can leave behind
 
 
-def order_by_test(samples: Samples, rows: np.ndarray, test: str = "t-test") -> np.ndarray:
-    """All features by rising p on `rows`, using the values that are there; untestable features come last.
+class Association(NamedTuple):
+    """Per feature, the share of its variance that the outcome explains, and the F-test's degrees of freedom.
 
-    "t-test" is Student's, which is one-way ANOVA when there are more than two classes. "levene" is the same
-    test on the absolute deviations from the class means.
+    The share is NaN for a feature that cannot be tested. A text feature has that of its best category.
     """
-    n_features = len(samples.values)
-    member = np.eye(samples.n_classes)[samples.y[rows]]
-    statistic, between, within = np.empty((3, n_features))
-    for block in blocks(n_features, len(rows)):
+
+    share: np.ndarray
+    between: np.ndarray
+    within: np.ndarray
+
+    def p_values(self) -> np.ndarray:
+        return fdtrc(self.between, self.within, self._statistic())
+
+    def order(self) -> np.ndarray:
+        """All features by rising p; those that cannot be tested come last."""
+        testable = ~np.isnan(self.share)
+        if not testable.any() or np.ptp(self.within[testable]) == np.ptp(self.between[testable]) == 0:
+            return np.argsort(-self.share, kind="stable")
+        return np.lexsort((-self._statistic(), self.p_values()))
+
+    def _statistic(self) -> np.ndarray:
+        return ratio(self.share * self.within, (1 - self.share) * self.between)
+
+
+def associate(samples: Samples, rows: np.ndarray, test: str = "t-test") -> Association:
+    """Test all features on `rows`, using the values that are there. Known features cannot be tested.
+
+    For classes, "t-test" is Student's, which is one-way ANOVA when there are more than two, and "levene" is the same
+    test on the absolute deviations from the class means. Otherwise it is the test of a partial correlation with the
+    outcome's residuals.
+    """
+    n_features, size = len(samples.values), max(1, _TASK_CELLS // len(rows))
+    tasks = [(rows, slice(start, min(start + size, n_features)), test) for start in range(0, n_features, size)]
+    parts = [_associate(samples, *tasks[0])] if len(tasks) == 1 else spread(_associate, samples, tasks)
+    share, between, within = np.hstack(parts)
+    share[(between < 1) | (within < 1)] = np.nan
+    share[list(samples.known)] = np.nan
+    return Association(share, between, within)
+
+
+def _associate(samples: Samples, rows: np.ndarray, features: slice, test: str) -> np.ndarray:
+    outcome, covariates = samples.outcome.take(rows), samples.covariates_of(rows)
+    values, is_text = samples.values[features], samples.is_text[features]
+    figures = np.empty((3, len(values)))
+    for block in blocks(len(values), len(rows)):
         pause()
-        values = samples.values[block].take(rows, axis=1).astype(np.float64)
-        known = ~np.isnan(values)
-        complete = known.all()
-        counts = member.sum(axis=0, keepdims=True) if complete else known @ member
-        if not complete:
-            values[~known] = 0
-        if test == "levene":
-            values = np.abs(values - (values @ member / np.maximum(counts, 1)) @ member.T) * known
-        n_known = counts.sum(axis=1)
-        values -= (values.sum(axis=1) / np.maximum(n_known, 1))[:, None]
-        if not complete:
-            values *= known
-        total = np.einsum("ij,ij->i", values, values)
-        explained = ((values @ member) ** 2 / np.maximum(counts, 1)).sum(axis=1)
-        between[block] = np.count_nonzero(counts, axis=1) - 1
-        within[block] = n_known - between[block] - 1
-        statistic[block] = ratio(explained * within[block], np.maximum(total - explained, 0) * between[block])
-    statistic[(between < 1) | (within < 1)] = np.nan
-    if np.ptp(within) == np.ptp(between) == 0:
-        return np.argsort(-statistic, kind="stable")
-    return np.lexsort((-statistic, fdtrc(between, within, statistic)))
+        part = values[block].take(rows, axis=1)
+        if samples.fills_low is not None:
+            lowest = np.fmin.reduce(part, axis=1, keepdims=True)
+            np.copyto(part, lowest, where=np.isnan(part) & samples.fills_low[features][block, None])
+        if is_text[block].any():
+            terms = Terms.of(part, is_text[block])
+            of_terms = _test(terms.apply(part), outcome, covariates, test)
+            weakest_first = np.argsort(np.nan_to_num(of_terms[0]), kind="stable")
+            figures[:, block][:, terms.features[weakest_first]] = of_terms[:, weakest_first]
+        else:
+            figures[:, block] = _test(part, outcome, covariates, test)
+    return figures
+
+
+def _test(values: np.ndarray, outcome: Outcome, covariates: Covariates, test: str) -> np.ndarray:
+    known: np.ndarray | None = ~np.isnan(values)
+    assert known is not None
+    if known.all():
+        known, n_known = None, np.full(len(values), values.shape[1])
+        values -= values[:, :1].copy()  # so that a constant becomes exactly zero
+    else:
+        n_known = known.sum(axis=1)
+        values -= np.fmin.reduce(values, axis=1, keepdims=True)
+        np.copyto(values, 0, where=~known)
+    if test == "levene":
+        member = np.eye(outcome.strata.max() + 1, dtype=np.float32)[outcome.strata]
+        counts = member.sum(axis=0) if known is None else known @ member
+        values = np.abs(values - (values @ member / np.maximum(counts, 1)) @ member.T) * (
+            True if known is None else known
+        )
+    values -= (values @ np.ones(values.shape[1], np.float32) / np.maximum(n_known, 1).astype(np.float32))[:, None]
+    if known is not None:
+        values *= known
+    total = np.einsum("ij,ij->i", values, values)
+    if covariates:
+        values = covariates.remove(values)
+        left = np.einsum("ij,ij->i", values, values)
+        total = np.where(left > _NEGLIGIBLE * total, left, np.nan)
+    explained, between = outcome.explained(values, known)
+    share = np.minimum(ratio(explained, np.where(total > 0, total, np.nan)), 1)
+    return np.array(np.broadcast_arrays(share, between, n_known - between - covariates.n_parameters), np.float64)

@@ -1,4 +1,4 @@
-"""Forward selection in a ridge regression of the classes, as a measure of what each feature adds to the others.
+"""Forward selection in a ridge regression, as a measure of what each term adds to the others.
 
 All vectors here are centred and of length one, so that their dot products are correlations.
 """
@@ -6,71 +6,95 @@ All vectors here are centred and of length one, so that their dot products are c
 import numpy as np
 
 from cabc_backend.outcomes.arithmetic import ratio
-from cabc_backend.preprocess.impute import unit_vectors
 from cabc_backend.runtime.parallel import pause
 
 # The ridge penalty at each step, times a term's variance. It grows with the model: the first terms should differ from
-# each other, but later a near-copy, which averages out noise, is worth more than a new term, which is often luck.
+# each other, but later a related term, which averages out noise, is worth more than a new one, which is often luck.
 PENALTIES = 0.5 + 0.25 * np.arange(40)
-_LEADERS = 10  # the best features, whose products with all others are tried
+# A term that shares all but this much of its variance with one in the model has less noise to average out, and
+# its offer shrinks in proportion. Without this, copies of one strong feature crowd out weaker, independent ones.
+NOVELTY = 0.2
 _MOST_PRODUCTS = 20
+_MOST_NEEDED = 200
+_LEAST_SHARE = 0.005  # of the explained variance; in a tall table far less is significant, and still of no use
 
 
-def forward_gains(values: np.ndarray, quantiles: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each feature's gain on entering the model, with half the gain of each product that it is a factor of."""
-    classes, ranks = unit_vectors((y == np.unique(y)[:, None]).astype(np.float32)), unit_vectors(quantiles)
-    # Halfway between values and ranks, so that a long tail counts but a single outlier does not rule.
-    features = unit_vectors(unit_vectors(values) + ranks)
-    gains = term_gains(features, classes)
-    leaders = np.argsort(-gains, kind="stable")[:_LEADERS]
-    weights = np.linalg.lstsq(features[leaders].T, classes.T, rcond=None)[0]
-    pairs = interacting_pairs(ranks, leaders, classes - weights.T @ features[leaders])
-    if len(pairs):
-        terms = np.vstack([features, unit_vectors(ranks[pairs].prod(axis=1))])
-        gains, of_products = np.split(term_gains(terms, classes), [len(features)])
-        np.add.at(gains, pairs, of_products[:, None] / 2)
-    return gains
-
-
-def term_gains(terms: np.ndarray, classes: np.ndarray) -> np.ndarray:
+def forward_gains(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Add the best term at each step; return the fall in loss that each brought, times one plus its penalty.
 
-    On that scale, a term unlike those before it gains its mean squared correlation with the classes. Terms not
+    On that scale, a term unlike those before it gains its mean squared correlation with the targets. Terms not
     reached within the steps get 0.
     """
-    with_classes, gains = (terms @ classes.T).astype(np.float64), np.zeros(len(terms))
-    chosen, with_chosen = list[int](), np.empty((0, len(terms)))
-    for penalty in PENALTIES[: len(terms)]:
+    with_targets, gains = (terms @ targets.T).astype(np.float64), np.zeros(len(terms))
+    n_steps, novelty = min(len(terms), len(PENALTIES)), np.ones(len(terms))
+    chosen, with_chosen = np.empty(n_steps, np.int64), np.empty((n_steps, len(terms)))
+    for step, penalty in enumerate(PENALTIES[:n_steps]):
         pause()
         # Each term's own ridge regression on the chosen ones tells how much of it is new.
-        weights = np.linalg.inv(with_chosen[:, chosen] + penalty * np.eye(len(chosen))) @ with_chosen
-        covariance = with_classes - weights.T @ with_classes[chosen]
-        offers = (covariance**2).mean(axis=1) / (1 + penalty - (weights * with_chosen).sum(axis=0))
-        offers[chosen] = -1
-        best = int(offers.argmax())
-        gains[best] = offers[best] * (1 + penalty)
-        chosen, with_chosen = [*chosen, best], np.vstack([with_chosen, terms @ terms[best]])
+        inside, known = chosen[:step], with_chosen[:step]
+        weights = np.linalg.inv(known[:, inside] + penalty * np.eye(step)) @ known
+        covariance = with_targets - weights.T @ with_targets[inside]
+        left = 1 + penalty - np.einsum("ij,ij->j", weights, known)
+        offers = novelty * np.einsum("ij,ij->i", covariance, covariance) / left
+        offers[inside] = -1
+        chosen[step] = best = offers.argmax()
+        gains[best] = offers[best] * (1 + penalty) / len(targets)
+        with_chosen[step] = terms @ terms[best]
+        np.minimum(novelty, np.maximum(1 - with_chosen[step] ** 2, 0) / NOVELTY, out=novelty)
     return gains
 
 
-def interacting_pairs(ranks: np.ndarray, leaders: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """The pairs of a leader and any feature whose product follows a class's residuals, strongest first.
+def residuals_of(targets: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """What least squares on a few terms leaves of the targets."""
+    products = (terms @ terms.T).astype(np.float64) + 1e-4 * np.eye(len(terms))
+    return targets - np.linalg.solve(products, terms @ targets.T).T.astype(np.float32) @ terms
 
-    There are many more products than features, and most of the best are luck. So a product's squared z-score must
-    exceed 2 ln(number of tests), about the largest that chance gives. A leader may pair with itself, as in a U shape.
+
+def chance_level(n_tests: float) -> float:
+    """About the largest squared z-score that chance gives in so many tests."""
+    return 2 * float(np.log(max(n_tests, 2)))
+
+
+def interacting_pairs(ranks: np.ndarray, leaders: np.ndarray, residuals: np.ndarray, independence: float) -> np.ndarray:
+    """The pairs of a leader and any feature whose product follows the residuals beyond chance, strongest first.
+
+    Any feature may also pair with itself, as in a U shape. `independence` is the number of subjects per row.
 
     Returns
     -------
     int of shape (n_pairs, 2)
     """
-    if len(residuals) == 2:
-        residuals = residuals[:1]  # the other is its negative
-    squares, strength = ranks**2, np.zeros((len(leaders), len(ranks)))
+    squares, strength = ranks**2, np.zeros((len(leaders) + 1, len(ranks)))
+    bends = squares - squares.mean(axis=1, keepdims=True)
     for residual in residuals:
         pause()
         weighted = ranks[leaders] * residual
-        strength = np.fmax(strength, ratio((weighted @ ranks.T) ** 2, weighted**2 @ squares.T))
-    strength[:, leaders] = np.triu(strength[:, leaders])  # two leaders meet twice
-    best = np.argsort(-strength, axis=None, kind="stable")[:_MOST_PRODUCTS]
-    best = best[strength.flat[best] > 2 * np.log(strength.size * len(residuals))]
-    return np.column_stack([leaders[best // len(ranks)], best % len(ranks)])
+        strength[:-1] = np.fmax(strength[:-1], ratio((weighted @ ranks.T) ** 2, weighted**2 @ squares.T))
+        strength[-1] = np.fmax(strength[-1], ratio((bends @ residual) ** 2, bends**2 @ residual**2))
+    strength[:-1, leaders] = np.triu(strength[:-1, leaders], 1)  # two leaders meet twice
+    beyond = np.flatnonzero(strength * independence > chance_level(strength.size * len(residuals)))
+    first, second = np.divmod(beyond[np.argsort(-strength.flat[beyond], kind="stable")[:_MOST_PRODUCTS]], len(ranks))
+    return np.column_stack([np.where(first < len(leaders), np.append(leaders, 0)[first], second), second])
+
+
+def needed_terms(terms: np.ndarray, targets: np.ndarray, inside: np.ndarray, n_free: float, n_tests: int) -> list[int]:
+    """The terms that least squares on those `inside` clearly lacks, added one by one.
+
+    `n_free` is the number of independent observations, and `n_tests` that of the features that these were picked
+    from. Chance adds a term in about one table of forty.
+    """
+    bar, chosen = chance_level(n_tests * len(targets)) + 4, list(inside)
+    while len(chosen) < min(len(terms), n_free - 2, len(inside) + _MOST_NEEDED):
+        pause()
+        residuals = residuals_of(targets, terms[chosen])
+        left, covariances = (residuals**2).sum(axis=1), terms @ residuals.T
+        offered = np.setdiff1d(np.arange(len(terms)), chosen)
+        # A term's own part beside the chosen ones is costly, so it is found only for the most promising.
+        offered = offered[np.argsort(-(covariances[offered] ** 2 / (left + 1e-6)).max(axis=1), kind="stable")[:10]]
+        own = (residuals_of(terms[offered], terms[chosen]) ** 2).sum(axis=1, keepdims=True)
+        gains = covariances[offered] ** 2 / np.maximum(own, NOVELTY / 4)
+        z_squared = np.where(gains > _LEAST_SHARE * (1 - left), gains / (left + 1e-6) * (n_free - len(chosen)), 0)
+        if z_squared.max() <= bar:
+            break
+        chosen.append(offered[z_squared.max(axis=1).argmax()])
+    return chosen[len(inside) :]

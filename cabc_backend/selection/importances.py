@@ -6,66 +6,102 @@ from typing import Any
 
 import numpy as np
 
-from cabc_backend.engine.batches import (
-    ForestOptions,
-    forest_permutation_importance,
-)
-from cabc_backend.engine.jobs import Ragged, Splits
-from cabc_backend.models.learners import EstimatorLearner, ForestLearner
-from cabc_backend.models.tuning import tune
+from cabc_backend.engine.batches import ForestOptions, forest_permutation_importance
+from cabc_backend.engine.jobs import Splits
+from cabc_backend.engine.slots import Matrix
+from cabc_backend.models.estimator import EstimatorLearner
+from cabc_backend.models.forest import ForestLearner
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import NO_ROWS, folds
 from cabc_backend.preprocess.impute import completed
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.parallel import pause
-from cabc_backend.selection.contribution import contributions
+from cabc_backend.runtime.parallel import pause, spread
+from cabc_backend.selection.contribution import MOST_WEIGHED, Contribution, ForestEffort
+from cabc_backend.selection.filters import Association
 from cabc_backend.settings.methods import CABCMethod
+from cabc_backend.settings.protocols import PAPERS_TREES
 
 ImportanceFunction = Callable[[np.ndarray, np.ndarray], Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Measure:
-    """Importances of sets of features on `rows`.
-
-    They rest on the held-out folds of repeated cross-validation: see `contributions`, or under the published
-    protocol the fall in a whole tuned forest's balanced accuracy when a feature is shuffled. With `estimator`
-    it is that classifier's fall instead, and with `function` whatever `function(X, y)` returns.
-    """
+    """Weighs ever smaller, sorted sets of features on `rows`."""
 
     samples: Samples
     rows: np.ndarray
     settings: CABCMethod
+
+    def weigh(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        raise NotImplementedError
+
+    def needed(self, kept: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """Those of the features last weighed that `kept` clearly lacks, if the measure can tell."""
+        return NO_ROWS
+
+
+@dataclass
+class ByContribution(Measure):
+    """See `Contribution`. Too large a set is weighed by the share of the outcome that each feature explains alone."""
+
+    association: Association
+    _contribution: Contribution | None = None
+
+    def weigh(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if len(features) > MOST_WEIGHED:
+            return np.nan_to_num(self.association.share[features])
+        if self._contribution is None:
+            effort = ForestEffort(self.settings.n_trees, self.settings.repetitions, self.settings.folds)
+            self._contribution = Contribution(self.samples, self.rows, features, effort, rng)
+        return self._contribution.weigh(features)
+
+    def needed(self, kept: np.ndarray, features: np.ndarray) -> np.ndarray:
+        return NO_ROWS if self._contribution is None else self._contribution.needed(kept, features)
+
+
+@dataclass
+class ByShuffling(Measure):
+    """The fall in held-out accuracy when a feature is shuffled: of the paper's tuned forest, or of `estimator`."""
+
     estimator: Any = None
-    function: ImportanceFunction | None = None
 
-    def __call__(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        samples, (rows, _) = completed(self.samples, features, (self.rows, NO_ROWS))
+    def weigh(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        samples, rows = completed(self.samples, features, self.rows)
         settings, columns = self.settings, np.arange(len(features))
-        if self.function is not None:
-            X = samples.values[:, rows].T.astype(np.float64)
-            return _checked(self.function(X, samples.y[rows]), len(features))
-
-        splits = Splits.of(folds(samples, rows, settings.folds, settings.repetitions, rng), rng)
-        importance: np.ndarray
+        repeats = settings.repetitions or settings.options.cabc_repetitions
+        splits = Splits.of(folds(samples, rows, settings.folds, repeats, rng), rng)
         if self.estimator is not None:
-            fits = EstimatorLearner(self.estimator).fits(samples, splits, columns)
-            importance = np.mean([fit.permutation_importance(settings.shuffles) for fit in fits], axis=0)
-        elif not settings.options.ranks_by_contribution:
-            options = ForestOptions(settings.n_trees)
-            matrix = ForestLearner(options).prepare(samples)
-            options = tune(samples, matrix, rows, Ragged.of([columns]), options, rng)
-            importance = forest_permutation_importance(matrix, splits, columns, options, settings.shuffles, pause)
-        else:
-            importance = contributions(samples, rows, splits, settings.n_trees)
-        return np.round(importance, 12)  # gains and losses that cancel must leave zero
+            return EstimatorLearner(self.estimator).permutation_importance(samples, splits, columns, settings.shuffles)
+        learner = ForestLearner(ForestOptions(settings.n_trees or PAPERS_TREES))
+        data = learner.prepare(samples, rows)
+        options = learner.tuned(samples, data, rows, rng).options_for(data[0])
+        return np.mean(spread(_falls, data, [(split, options, settings.shuffles) for split in splits.each()]), axis=0)
 
 
-def _checked(importance: Any, n_features: int) -> np.ndarray:
-    importance = np.asarray(importance, np.float64)
-    if importance.shape != (n_features,) or not np.isfinite(importance).all():
-        raise InputError(
-            f"The importance function returned an array of shape {importance.shape} for {n_features:,} "
-            "features; make it return one finite number per column of X."
-        )
-    return importance
+def _falls(data: list[Matrix], split: Splits, options: ForestOptions, n_shuffles: int) -> np.ndarray:
+    columns = np.arange(len(data[0].values))
+    return np.mean(
+        [forest_permutation_importance(each, split, columns, options, n_shuffles, pause) for each in data], 0
+    )
+
+
+@dataclass
+class ByFunction(Measure):
+    """Whatever ``function(X, y)`` returns. y holds the class codes, or else the outcome's residuals."""
+
+    function: ImportanceFunction
+
+    def weigh(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        samples, rows = completed(self.samples, features, self.rows)
+        outcome, values = samples.outcome.take(rows), samples.values[:, rows].astype(np.float64)
+        if samples.covariates:
+            adjusted = np.setdiff1d(np.arange(len(values)), samples.known)
+            values[adjusted] = samples.covariates_of(rows).remove(values[adjusted])
+        y = outcome.targets[0] if outcome.class_codes is None else outcome.class_codes
+        importance = np.asarray(self.function(values.T, y), np.float64)
+        if importance.shape != features.shape or not np.isfinite(importance).all():
+            raise InputError(
+                f"The importance function returned an array of shape {importance.shape} for {len(features):,} "
+                "features; make it return one finite number per column of X."
+            )
+        return importance

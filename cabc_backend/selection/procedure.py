@@ -4,7 +4,6 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from cabc_backend.models.learners import Learner
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.randomness import Seed
 
@@ -18,7 +17,7 @@ class Choice(Protocol):
 
     @property
     def n_selected(self) -> int:
-        """The panel is the top of the ranking, this long."""
+        """The panel is the top of the ranking, this long. Known features come first."""
 
 
 ChoiceT = TypeVar("ChoiceT", bound=Choice, covariant=True)
@@ -26,10 +25,6 @@ ChoiceT = TypeVar("ChoiceT", bound=Choice, covariant=True)
 
 class Procedure(Protocol[ChoiceT]):
     """A selection method with its settings."""
-
-    @property
-    def learner(self) -> Learner:
-        """The kind of model that its panels are for."""
 
     def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ChoiceT:
         """Select on `rows`, learning from no other row."""

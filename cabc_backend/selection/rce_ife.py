@@ -1,5 +1,6 @@
 """Recursive cluster elimination with intra-cluster feature elimination (Kuzudisli et al. 2025)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,21 +12,23 @@ from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.parallel import advance, spread
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.aggregation import robust_rank_scores
-from cabc_backend.selection.contribution import order_by_contribution
-from cabc_backend.selection.filters import order_by_test
-from cabc_backend.selection.step import Recipe, Stepper, Tested, repetition_stepper
+from cabc_backend.selection.contribution import Contribution, ForestEffort
+from cabc_backend.selection.filters import associate
+from cabc_backend.selection.step import Recipe, Stepper, Tested, known_first, repetition_stepper
 from cabc_backend.settings.methods import RCEIFEMethod
 
-SHORTLIST = 150  # the longest survivors, which the recommended protocol puts in a new order
-_REORDERED_REPETITIONS = 20
+SHORTLIST = 150  # the longest survivors, which the ranking by contribution puts in a new order
+_FEWEST_REORDERED = 5
+_ROUND, MOST_REPETITIONS = 6, 30
+_STEADY = 0.8  # the share of their features that the panels of two rounds must have in common
 
 
 class Repetition(NamedTuple):
-    """One elimination on the rows `train`. Each level's survivors are a top of `order`."""
+    """One elimination. Each level's survivors are a top of `order`, and there are `sizes` of them."""
 
-    train: np.ndarray
     order: np.ndarray
-    tested: Tested
+    sizes: np.ndarray
+    tested: Tested | None
 
 
 class RCEIFEChoice(NamedTuple):
@@ -37,81 +40,109 @@ class RCEIFEChoice(NamedTuple):
         The number of clusters kept at each level.
     chosen
         The place in `levels` of the panel's level.
+    by_survival
+        The paper's ranking.
     survival, rra_score : of shape (n_features,)
+    n_reordered
+        How many features, after the known ones, stand in their order of contribution.
     """
 
     ranking: np.ndarray
     n_selected: int
     levels: np.ndarray
     chosen: int
+    by_survival: np.ndarray
     survival: np.ndarray
     rra_score: np.ndarray
     repetitions: Sequence[Repetition]
+    n_reordered: int = 0
 
 
 @dataclass(frozen=True)
 class RCEIFE(Recipe):
-    """The RCE-IFE procedure."""
+    """The RCE-IFE procedure. With `tests_levels`, each repetition measures its levels on the rows that it held out."""
 
     settings: RCEIFEMethod
+    tests_levels: bool = True
 
     @property
     def reorders(self) -> bool:
-        """Whether survivors are ordered by what each adds. That would tear given groups apart."""
-        return self.settings.options.ranks_by_contribution and self.groups is None
+        """Whether survivors are ordered by what each adds. That would tear given sets apart."""
+        if self.settings.ranking != "auto":
+            return self.settings.ranking == "contribution"
+        return self.settings.options.ranking == "contribution" and self.feature_sets is None
 
-    def schedule(self, n_features: int) -> list[int]:
-        """The cluster counts, starting no higher than there are features or given groups."""
+    def schedule(self, samples: Samples) -> list[int]:
+        """The cluster counts, starting no higher than there are features or given sets."""
         counts = self.settings.cluster_counts
-        first = self.n_groups(counts[0], n_features)
+        first = self.n_groups(counts[0], samples)
         later = [count for count in counts if count < first]
         if first <= self.settings.panel_clusters or not later:
             later.insert(0, first)
         return [first, *later]
 
     def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> RCEIFEChoice:
-        advance(0.97)
-        tasks = [(rows, (*seed, Purpose.REPETITION, number)) for number in range(self.settings.repetitions)]
-        return self._conclude(samples, rows, seed, spread(self._repeat, samples, tasks))
+        """Without a number of repetitions, rounds of them are added until one hardly changes the panel."""
+        fixed = self.settings.repetitions or self.settings.options.repetitions
+        by_test = associate(samples, rows).order()
+        repetitions, panel = list[Repetition](), set[int]()
+        for end in [fixed] if fixed else range(_ROUND, MOST_REPETITIONS + 1, _ROUND):
+            advance(0.97 if fixed else 1 - 0.55 ** (end / _ROUND))
+            tasks = [(rows, (*seed, Purpose.REPETITION, number)) for number in range(len(repetitions), end)]
+            repetitions += spread(self._repeat, samples, tasks)
+            choice = self._consensus(samples, by_test, repetitions)
+            if self.reorders:
+                choice = self._reordered(samples, rows, choice, by_test, seed)
+            before, panel = panel, set(choice.ranking[: choice.n_selected].tolist())
+            if len(before & panel) >= _STEADY * max(len(before), len(panel)):
+                break
+        return choice
 
     def _repeat(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Repetition:
         stepper = repetition_stepper(samples, self, rows, seed)
-        order, survivors = eliminate(stepper, self.schedule(len(samples.values)), self.settings.drop_fraction)
-        return Repetition(stepper.train, stepper.features[order[: len(survivors[0])]], stepper.test(survivors))
+        order, survivors = eliminate(stepper, self.schedule(samples), self.settings.drop_fraction)
+        tested = stepper.test(survivors) if self.tests_levels else None
+        return Repetition(
+            stepper.features[order[: len(survivors[0])]], np.array([len(level) for level in survivors]), tested
+        )
 
-    def _conclude(self, samples: Samples, rows: np.ndarray, seed: Seed, outcomes: Sequence[Repetition]) -> RCEIFEChoice:
-        n_features = len(samples.values)
-        levels = np.array(self.schedule(n_features)[1:])
+    def _consensus(self, samples: Samples, by_test: np.ndarray, repetitions: Sequence[Repetition]) -> RCEIFEChoice:
+        n_features, n_known = len(samples.values), len(samples.known)
+        levels = np.array(self.schedule(samples)[1:])
         chosen = int(np.abs(levels - self.settings.panel_clusters).argmin())
         survival = np.zeros(n_features)
-        for _, order, tested in outcomes:
-            survival[order] += (np.arange(len(order))[:, None] < tested.n_features).sum(axis=1)
-        survival /= len(outcomes) * len(levels)
-        rra_score = robust_rank_scores([outcome.order for outcome in outcomes], n_features)
-        by_test = order_by_test(samples, rows)
-        ranking = by_test[np.lexsort((rra_score[by_test], -survival[by_test]))]
+        for order, sizes, _ in repetitions:
+            survival[order] += (np.arange(len(order))[:, None] < sizes).sum(axis=1)
+        survival /= len(repetitions) * len(levels)
+        rra_score = robust_rank_scores([repetition.order for repetition in repetitions], n_features)
+        ranking = known_first(samples, by_test[np.lexsort((rra_score[by_test], -survival[by_test]))])
+        median = math.ceil(np.median([repetition.sizes[chosen] for repetition in repetitions]))
+        size = min(max(self.settings.n_features_to_select or n_known + median, n_known), n_features)
+        return RCEIFEChoice(ranking, size, levels, chosen, ranking, survival, rra_score, repetitions)
 
-        median = np.median([outcome.tested.n_features[chosen] for outcome in outcomes])
-        size = min(self.settings.n_features_to_select or int(np.ceil(median)), n_features)
-        if self.reorders:
-            best = self._reorder(samples, rows, ranking[: np.count_nonzero(survival)], size, seed)
-            ranking[: len(best)] = best
-        return RCEIFEChoice(ranking, size, levels, chosen, survival, rra_score, outcomes)
+    def _reordered(
+        self, samples: Samples, rows: np.ndarray, choice: RCEIFEChoice, by_test: np.ndarray, seed: Seed
+    ) -> RCEIFEChoice:
+        """Order the longest survivors by contribution: weigh them, then the better half again, and so on.
 
-    def _reorder(self, samples: Samples, rows: np.ndarray, survivors: np.ndarray, size: int, seed: Seed) -> np.ndarray:
-        shortlist, rng = survivors[: max(SHORTLIST, 2 * size)], stream(seed, Purpose.ORDER)
-        return order_by_contribution(samples, rows, shortlist, self.settings.n_trees, rng)
-
-    def single_panels(self, samples: Samples, choice: RCEIFEChoice) -> list[np.ndarray]:
-        """The panels that single repetitions would deliver, for the selection frequency."""
-        if not self.reorders:
-            return [order[: tested.n_features[choice.chosen]] for _, order, tested in choice.repetitions]
-        size, seed = choice.n_selected, self.settings.random_state
-        tasks = [
-            (train, order, size, (seed, Purpose.REPETITION, number))
-            for number, (train, order, _) in enumerate(choice.repetitions[:_REORDERED_REPETITIONS])
-        ]
-        return [order[:size] for order in spread(self._reorder, samples, tasks)]
+        The elimination sees few rows of a tall table, so the best of the test on all rows are weighed too.
+        """
+        n_known = len(samples.known)
+        size, survivors = choice.n_selected - n_known, choice.ranking[n_known:]
+        shortlist = survivors[: min(max(SHORTLIST, 2 * size), max(np.count_nonzero(choice.survival), 1))]
+        offered = by_test[:SHORTLIST] if self.feature_sets is None else shortlist
+        features = np.setdiff1d(np.union1d(shortlist, offered), samples.known)
+        contribution = Contribution(samples, rows, features, ForestEffort(), stream(seed, Purpose.ORDER))
+        order, count = survivors[np.isin(survivors, features)], len(features)
+        while count == len(features) or count > _FEWEST_REORDERED:
+            order[:count] = order[np.argsort(-contribution.weigh(order[:count]), kind="stable")]
+            count //= 2
+        if self.settings.n_features_to_select is None:
+            needed = contribution.needed(order[:size], features)
+            order[size:] = order[size:][np.argsort(~np.isin(order[size:], needed), kind="stable")]
+            size += len(needed)
+        ranking = np.concatenate([choice.ranking[:n_known], order, survivors[~np.isin(survivors, features)]])
+        return choice._replace(ranking=ranking, n_selected=n_known + size, n_reordered=len(order))
 
 
 def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -125,7 +156,7 @@ def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -
     for level, (n_clusters, n_kept) in enumerate(pairwise(schedule), start=1):
         advance(sum(schedule[:level]) / sum(schedule))
         groups = stepper.cluster(survivors, n_clusters) if given is None else [group for group in given if len(group)]
-        best = [groups[number] for number in stepper.rank(groups)[0][:n_kept]]
+        best = [groups[number] for number in stepper.best_first(groups, n_kept)[:n_kept]]
         importances = stepper.weigh(best)
         kept = [stepper.thin(*pair, drop_fraction) for pair in zip(best, importances, strict=True)]
         for number in reversed(range(len(best))):

@@ -4,24 +4,30 @@ RCE-IFE Loop repeats the step and Cluster Scorer takes it once. Its randomness d
 features but not on what came before, so that a chain of single steps gives the loop's survivors.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cabc_backend.engine.batches import ForestOptions
 from cabc_backend.engine.jobs import Ragged, Splits
-from cabc_backend.models.learners import Learner, make_learner
+from cabc_backend.models.estimator import EstimatorLearner
+from cabc_backend.models.forest import ForestLearner
+from cabc_backend.models.learner import BatchLearner
+from cabc_backend.models.svm import SVMLearner
 from cabc_backend.outcomes import splits
-from cabc_backend.outcomes.arithmetic import defined_mean
-from cabc_backend.outcomes.class_metrics import Predictions
-from cabc_backend.outcomes.metric_names import METRICS
+from cabc_backend.outcomes.outcome import Predictions
 from cabc_backend.outcomes.samples import Samples
-from cabc_backend.preprocess.impute import take, unit_vectors
+from cabc_backend.preprocess.impute import take
+from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.clustering import cluster
-from cabc_backend.selection.filters import order_by_test
+from cabc_backend.selection.filters import associate
 from cabc_backend.settings.methods import StepSettings
+
+_HEAT_SPLITS, _FINALISTS_PER_PLACE, _FINALIST_SHARE = 2, 3, 0.15
 
 
 @dataclass(frozen=True)
@@ -30,45 +36,47 @@ class Recipe:
 
     Attributes
     ----------
-    groups
+    feature_sets
         Sorted lists of features that take the place of clusters. They may overlap or be empty.
     estimator
-        A scikit-learn classifier that takes the place of the settings' learner.
+        A scikit-learn estimator that takes the place of the settings' learner.
     """
 
     settings: StepSettings
-    groups: list[np.ndarray] | None = None
+    feature_sets: list[np.ndarray] | None = None
     estimator: Any = None
 
     @property
-    def learner(self) -> Learner:
-        return make_learner(self.settings.learner if self.estimator is None else self.estimator, self.settings.n_trees)
+    def learner(self) -> BatchLearner:
+        if self.estimator is not None:
+            return EstimatorLearner(self.estimator)
+        if self.settings.learner == "svm":
+            return SVMLearner()
+        return ForestLearner(ForestOptions(self.settings.effort.n_trees))
 
     @property
     def filters(self) -> bool:
-        """Whether the filter applies. It would tear given groups apart, so only the published protocol lets it."""
-        return self.settings.filter != "none" and (self.groups is None or self.settings.options.filters_feature_sets)
+        """Whether the filter applies."""
+        return self.settings.filter != "none" and (
+            self.feature_sets is None or self.settings.options.filters_feature_sets
+        )
 
-    def n_groups(self, n_clusters: int, n_features: int) -> int:
+    def n_groups(self, n_clusters: int, samples: Samples) -> int:
         """The most groups that a first step can have."""
-        if self.groups is not None:
-            return sum(len(group) > 0 for group in self.groups)
+        if self.feature_sets is not None:
+            return sum(len(members) > 0 for members in self.feature_sets)
+        n_features = len(samples.values) - len(samples.known)
         return min(n_clusters, n_features, self.settings.filter_size if self.filters else n_features)
 
 
 class Tested(NamedTuple):
-    """Models of growing or shrinking feature sets on the test rows of one repetition.
+    """Models of growing or shrinking sets of features on the test rows of one repetition.
 
-    Attributes
-    ----------
-    n_features : of shape (n_levels,)
-    metrics : of shape (n_levels, len(METRICS))
-    confusion : of shape (n_levels, 4)
+    `figures` has each of the outcome's metrics and counts. All arrays have the shape (n_levels,).
     """
 
     n_features: np.ndarray
-    metrics: np.ndarray
-    confusion: np.ndarray
+    figures: dict[str, np.ndarray]
 
 
 class Stepper:
@@ -79,28 +87,33 @@ class Stepper:
 
     def __init__(self, samples: Samples, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: Seed) -> None:
         self.settings, self._learner, self._seed = recipe.settings, recipe.learner, seed
-        self.train = train
-        train = splits.undersample(samples, train, stream(seed, Purpose.BALANCE))
-        self.features = np.arange(len(samples.values))
-        if recipe.filters:
-            self.features = np.sort(order_by_test(samples, train, self.settings.filter)[: self.settings.filter_size])
+        self.train, effort, rng = train, recipe.settings.effort, stream(seed, Purpose.BALANCE)
+        train = splits.undersample(samples, train, rng)
+        self.features = np.delete(np.arange(len(samples.values)), list(samples.known))
+        if recipe.filters and self.settings.filter_size < len(self.features):
+            order = associate(samples, train, self.settings.filter).order()
+            self.features = np.sort(order[~np.isin(order, samples.known)][: self.settings.filter_size])
         self.given = None
-        if recipe.groups is not None:
-            listed = np.unique(np.concatenate(recipe.groups))
+        if recipe.feature_sets is not None:
+            listed = np.unique(np.concatenate(recipe.feature_sets))
             passed = np.intersect1d(listed, self.features)
             self.features = passed if len(passed) else listed
             place_of = np.full(len(samples.values), -1)
             place_of[self.features] = np.arange(len(self.features))
-            self.given = [places[places >= 0] for places in (place_of[group] for group in recipe.groups)]
-
+            self.given = [places[places >= 0] for places in (place_of[members] for members in recipe.feature_sets)]
+        train, test = (splits.at_most(samples, rows, effort.most_rows, rng) for rows in (train, test))
         self._samples = take(samples, self.features, train, test)
+        if self._samples.covariates:
+            self._samples = self._samples._replace(values=self._samples.covariates.remove(self._samples.values))
         self._data = self._learner.prepare(self._samples)
         self._fitted, test = np.arange(len(train)), np.arange(len(test)) + len(train)
-        rng, settings = stream(seed, Purpose.SCORES), self.settings
-        pairs = splits.holdouts(self._samples, self._fitted, settings.scoring_test_share, settings.scoring_splits, rng)
-        self._scoring = Splits.of(pairs, rng)
+        rng = stream(seed, Purpose.SCORES)
+        pairs = splits.holdouts(
+            self._samples, self._fitted, self.settings.scoring_test_share, effort.scoring_splits, rng
+        )
+        self._scoring, self._heats = Splits.of(pairs, rng), Splits.of(pairs[:_HEAT_SPLITS], rng)
         self._whole = Splits.of([(self._fitted, test)], stream(seed, Purpose.MODEL))
-        self._known: dict[bytes, list[float]] = {}
+        self._merits: dict[bytes, tuple[float, float]] = {}
 
     @cached_property
     def _vectors(self) -> np.ndarray:
@@ -108,7 +121,7 @@ class Stepper:
 
     @cached_property
     def _test_ranks(self) -> np.ndarray:
-        return np.argsort(order_by_test(self._samples, self._fitted))
+        return np.argsort(associate(self._samples, self._fitted).order())
 
     def cluster(self, survivors: np.ndarray, n_clusters: int) -> list[np.ndarray]:
         """Group the survivors by their correlation on the training rows."""
@@ -116,24 +129,35 @@ class Stepper:
         parts = cluster(self._vectors[survivors], n_clusters, self.settings.clustering, rng)
         return [survivors[part] for part in parts]
 
+    def _predict(self, groups: list[np.ndarray], on: Splits) -> Predictions:
+        return self._samples.outcome.predictions(self._learner.scores(self._data, on, Ragged.of(groups)), on.test)
+
     def score(self, groups: list[np.ndarray]) -> Predictions:
         """Each group's model on each scoring split. The scores are remembered for `rank`."""
-        scores = self._learner.scores(self._data, self._scoring, Ragged.of(groups))
-        predictions = Predictions(scores, self._samples.y, self._scoring.test)
-        score = sum(
-            weight * np.nan_to_num(defined_mean(predictions.overall(metric), axis=1))
-            for metric, weight in self.settings.score_weights.items()
-        )
-        for group, *figures in zip(groups, np.round(score, 12), predictions.margin(), strict=True):
-            self._known[group.tobytes()] = figures
+        predictions = self._predict(groups, self._scoring)
+        score, tie_break = predictions.merit(self.settings.score_weights)
+        merits = zip(np.round(score, 12).tolist(), tie_break.tolist(), strict=True)
+        self._merits.update(zip((group.tobytes() for group in groups), merits, strict=True))
         return predictions
 
     def rank(self, groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """The groups' numbers from best to worst, and each group's score. Ties go to the larger margin."""
-        if new := [group for group in groups if group.tobytes() not in self._known]:
+        """The groups' numbers from best to worst, and each group's score."""
+        if new := [group for group in groups if group.tobytes() not in self._merits]:
             self.score(new)
-        score, margin = np.array([self._known[group.tobytes()] for group in groups]).T
-        return np.lexsort((-margin, -score)), score
+        score, tie_break = np.array([self._merits[group.tobytes()] for group in groups]).T
+        return np.lexsort((-tie_break, -score)), score
+
+    def best_first(self, groups: list[np.ndarray], n_wanted: int) -> np.ndarray:
+        """The groups' numbers from best to worst, with most care for the best `n_wanted`.
+
+        Where effort follows the data, groups that are hopeless after two splits get no more.
+        """
+        n_finalists = max(_FINALISTS_PER_PLACE * n_wanted, int(_FINALIST_SHARE * len(groups)))
+        if not self.settings.effort.drops_hopeless or len(groups) < 2 * n_finalists:
+            return self.rank(groups)[0]
+        order = np.argsort(-self._predict(groups, self._heats).merit(self.settings.score_weights)[1], kind="stable")
+        order[:n_finalists] = order[self.rank([groups[number] for number in order[:n_finalists]])[0]]
+        return order
 
     def weigh(self, groups: list[np.ndarray]) -> list[np.ndarray]:
         """The importance of each group's features in a model of that group alone, on all training rows."""
@@ -144,20 +168,22 @@ class Stepper:
         """The group without its least important features. Among equals, the t-test decides."""
         if len(group) <= self.settings.drop_above:
             return group
-        n_dropped = min(len(group) - 1, int(np.ceil(drop_fraction * len(group) - 1e-9)))
+        n_dropped = min(len(group) - 1, math.ceil(drop_fraction * len(group) - 1e-9))
         return np.sort(group[np.lexsort((-self._test_ranks[group], importance))[n_dropped:]])
 
-    def test(self, feature_sets: list[np.ndarray]) -> Tested:
-        """Fit a model on each set and measure it on the test rows."""
-        sets = Ragged.of(feature_sets)
-        predictions = Predictions(
-            self._learner.scores(self._data, self._whole, sets), self._samples.y, self._whole.test
-        )
-        metrics = np.hstack([predictions.overall(metric) for metric in METRICS])
-        return Tested(sets.sizes(), metrics, predictions.confusion()[:, 0])
+    def test(self, groups: list[np.ndarray]) -> Tested:
+        """Fit a model on each group and measure it on the test rows."""
+        predictions, kind = self._predict(groups, self._whole), self._samples.outcome.kind
+        figures = {name: predictions.overall(name)[:, 0] for name in (*kind.metrics, *kind.counts)}
+        return Tested(np.array([len(group) for group in groups]), figures)
 
 
 def repetition_stepper(samples: Samples, recipe: Recipe, rows: np.ndarray, seed: Seed) -> Stepper:
     """A Stepper on a fresh split of `rows` into training and test rows."""
     [(train, test)] = splits.holdouts(samples, rows, recipe.settings.test_share, 1, stream(seed, Purpose.SPLITS))
     return Stepper(samples, recipe, train, test, seed)
+
+
+def known_first(samples: Samples, ranking: np.ndarray) -> np.ndarray:
+    """The ranking, led by the known features."""
+    return np.concatenate([np.array(samples.known, np.int64), ranking[~np.isin(ranking, samples.known)]])

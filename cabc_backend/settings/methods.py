@@ -1,20 +1,21 @@
 """Settings of the selection methods themselves: what a scikit-learn selector takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
-from cabc_backend.settings.protocols import PROTOCOLS, Options
-from cabc_backend.settings.sections import CLUSTERS, EFFORT, FEATURES, METHOD, PANEL, SCORE, STOPPING, STUDY
+from cabc_backend.settings.protocols import PROTOCOLS, Effort, Options
+from cabc_backend.settings.sections import CLUSTERS, EFFORT, FEATURES, METHOD, OUTCOME, PANEL, SCORE, STOPPING, STUDY
 
 MOST_FEATURES = 2_000_000
+FOR_CLASSES = {"outcome": ("auto", "classes")}
 SCORE_METRICS = ("accuracy", "sensitivity", "specificity", "precision", "f_measure", "auc")
 
 
 def _weight(metric: str, default: float = 0.0) -> float:
-    text = f"How much a cluster's mean {metric} counts in its score."
-    return setting("number", default, f"Weight of {metric}", text, SCORE, minimum=0, maximum=1000)
+    text = f"How much a cluster's mean {metric} counts in its score, with classes as the outcome."
+    return setting("number", default, f"Weight of {metric}", text, SCORE, minimum=0, maximum=1000, when=FOR_CLASSES)
 
 
 def _panel_size(computed: str) -> int | None:
@@ -24,8 +25,9 @@ def _panel_size(computed: str) -> int | None:
     )
 
 
-def _repetitions(default: int, text: str) -> int:
-    return setting("integer", default, "Repetitions", text, EFFORT, minimum=1, maximum=10_000)
+def _effort(label: str, text: str, suggested: int, minimum: int = 1, maximum: int = 10_000) -> int | None:
+    text += f" Unset: as many as the data need, or {suggested} under the published protocol."
+    return setting("integer", None, label, text, EFFORT, minimum=minimum, maximum=maximum, suggested=suggested)
 
 
 def _drop_fraction(default: float) -> float:
@@ -48,17 +50,99 @@ class MethodSettings(Settings):
             "recommended": (
                 "Recommended",
                 "Also weighs what each feature adds to the others, so the panel has fewer "
-                "near-copies of one signal and predicts better.",
+                "near-copies of one signal and predicts better. It accounts for depth and batches, and stops when more "
+                "work would not change the answer.",
             ),
             "published": (
                 "Published",
                 "Ranks by the paper's criterion alone: survival of the elimination in RCE-IFE, "
-                "permutation importance in cABC. Choose it to compare with the paper's results.",
+                "permutation importance in cABC. The values stay as they are, and the paper's full effort is spent. "
+                "Choose it to compare with the paper's results.",
             ),
         },
     )
-    n_trees: int = setting(
-        "integer", 100, "Trees per forest", "The size of each random forest.", EFFORT, minimum=1, maximum=10_000
+    n_trees: int | None = _effort("Trees per forest", "The size of each random forest that weighs features.", 100)
+    outcome: str = setting(
+        "choice",
+        "auto",
+        "Kind of outcome",
+        "How the outcome column is read.",
+        OUTCOME,
+        since="0.2.0",
+        choices={
+            "auto": ("Automatic", "Survival with an event column; numbers with many values; otherwise classes."),
+            "classes": ("Classes", "Each distinct value is a class."),
+            "continuous": ("Number", "A measured value."),
+            "survival": ("Survival", "A time, with an event column that says how it ended."),
+        },
+    )
+    always_keep: tuple[str, ...] = setting(
+        "columns",
+        (),
+        "Known predictors",
+        "Columns that are in every model, such as age or a clinical test. The panel is chosen for what it adds to "
+        "them, and the verdict is on that added value.",
+        STUDY,
+        since="0.2.0",
+    )
+    adjust_for: tuple[str, ...] = setting(
+        "columns",
+        (),
+        "Adjust for",
+        "Batches and confounders. What they explain does not count, samples are compared with others that are "
+        "alike in them, and the delivered model does not need them.",
+        STUDY,
+        since="0.2.0",
+    )
+    guess_batches: bool = setting(
+        "switch",
+        True,
+        "Recognise batches and pairs",
+        "Also adjust for a column named like a batch, plate, run, platform, centre or cohort, and compare paired "
+        "samples within their subject.",
+        STUDY,
+        since="0.2.0",
+        when={"protocol": ("recommended",)},
+    )
+    normalisation: str = setting(
+        "choice",
+        "auto",
+        "Normalisation",
+        "How the features are made comparable between samples. Clinical columns beside them are left alone.",
+        FEATURES,
+        since="0.2.0",
+        choices={
+            "auto": ("Automatic", "As counts if they look like raw counts, and otherwise not."),
+            "none": ("None", "Use the values as they are."),
+            "counts": ("Counts", "Divide by each sample's depth, take logarithms, and adjust for the depth."),
+            "clr": ("Log-ratio", "The centred log-ratio, for compositions such as relative abundances."),
+            "log": ("Log", "Take logarithms."),
+        },
+    )
+    missing_values: str = setting(
+        "choice",
+        "auto",
+        "Fill gaps with",
+        "What takes the place of a missing value. It is learnt from the training samples.",
+        FEATURES,
+        since="0.2.0",
+        choices={
+            "auto": ("Automatic", "The lowest value if low features have the most gaps, and otherwise the median."),
+            "median": ("Median", "For values that are missing by accident."),
+            "lowest": ("Lowest value", "For values that are missing because they are under the detection limit."),
+        },
+    )
+    false_discovery_rate: float | None = setting(
+        "number",
+        None,
+        "Largest false discovery rate",
+        "Deliver only those of the panel's features whose q-value is at most this, such as 0.1. That may be none.",
+        PANEL,
+        since="0.2.0",
+        unset="No limit",
+        suggested=0.1,
+        minimum=0.01,
+        maximum=0.5,
     )
     random_state: int = setting(
         "integer",
@@ -95,7 +179,7 @@ class StepSettings(MethodSettings):
         "choice",
         "forest",
         "Learner",
-        "The classifier that scores clusters and weighs the features in them.",
+        "The model that scores clusters and weighs the features in them.",
         METHOD,
         choices={
             "forest": ("Random forest", "Random forests and their impurity importance."),
@@ -144,13 +228,10 @@ class StepSettings(MethodSettings):
         minimum=1,
         maximum=MOST_FEATURES,
     )
-    scoring_splits: int = setting(
-        "integer",
-        10,
+    scoring_splits: int | None = _effort(
         "Splits to score a cluster",
         "The number of random splits of the training rows over which a cluster's score is averaged.",
-        EFFORT,
-        minimum=1,
+        10,
         maximum=1000,
     )
     scoring_test_share: float = setting(
@@ -179,6 +260,20 @@ class StepSettings(MethodSettings):
     )
 
     @property
+    def effort(self) -> Effort:
+        """The protocol's, with the numbers that are set."""
+        effort = self._protocols_effort
+        return effort._replace(
+            n_trees=self.n_trees or effort.n_trees,
+            scoring_splits=self.scoring_splits or effort.scoring_splits,
+            drops_hopeless=effort.drops_hopeless and self.scoring_splits is None,
+        )
+
+    @property
+    def _protocols_effort(self) -> Effort:
+        return self.options.loop_effort
+
+    @property
     def score_weights(self) -> dict[str, float]:
         """The metrics that count in a cluster's score, with weights that sum to one."""
         weights = {metric: getattr(self, f"weight_{metric}") for metric in SCORE_METRICS}
@@ -195,7 +290,9 @@ class RCEIFEMethod(StepSettings):
     """Recursive cluster elimination with intra-cluster feature elimination."""
 
     n_features_to_select: int | None = _panel_size("as many as typically survive to the last few clusters")
-    repetitions: int = _repetitions(100, "How often the elimination is run, each time on another split.")
+    repetitions: int | None = _effort(
+        "Repetitions", "How often the elimination is run, each time on another split.", 100
+    )
     cluster_counts: tuple[int, ...] = setting(
         "integers",
         (100, 90, 80, 70, 60, 50, 40, 30, 20, 10, 5, 2, 1),
@@ -216,6 +313,19 @@ class RCEIFEMethod(StepSettings):
         maximum=10_000,
     )
     drop_fraction: float = _drop_fraction(0.1)
+    ranking: str = setting(
+        "choice",
+        "auto",
+        "Final ranking",
+        "The order of the features that survive longest. The panel is its top.",
+        METHOD,
+        since="0.2.0",
+        choices={
+            "auto": ("Automatic", "By contribution, or by survival under the published protocol or with given groups."),
+            "contribution": ("Contribution", "By what each adds to the others, in forward ridge selection."),
+            "survival": ("Survival", "By the number of steps survived, as in the paper."),
+        },
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -251,16 +361,17 @@ class ClusterScorerMethod(StepSettings):
         maximum=10_000,
     )
     drop_fraction: float = _drop_fraction(0.0)
-    repetitions: int = setting(
-        "integer",
-        100,
+    repetitions: int | None = _effort(
         "Repetitions",
         "How often the clusters are ranked on a training split and the best 1 to 10 of them tested on the "
         "rest, for the performance table. 0 skips this, which suits a loop.",
-        EFFORT,
+        100,
         minimum=0,
-        maximum=10_000,
     )
+
+    @property
+    def _protocols_effort(self) -> Effort:
+        return self.options.scorer_effort
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -268,13 +379,11 @@ class CABCMethod(MethodSettings):
     """Recursive computed ABC analysis of feature importances."""
 
     n_features_to_select: int | None = _panel_size("the first level at which a stopping rule holds")
-    repetitions: int = _repetitions(20, "How often the cross-validation behind each importance is repeated.")
-    always_keep: tuple[str, ...] = setting(
-        "columns",
-        (),
-        "Columns always kept",
-        "Features that stay at every level and in the panel, such as age and sex.",
-        STUDY,
+    repetitions: int | None = _effort(
+        "Repetitions", "How often the cross-validation of the forests behind each importance is repeated.", 20
+    )
+    always_keep: tuple[str, ...] = field(
+        default=(), metadata={"spec": replace(MethodSettings.specs()["always_keep"], since="0.1.0")}
     )
     text_features: bool = setting(
         "switch", True, "Use text columns", "Let text columns that hold categories be features.", FEATURES
@@ -302,7 +411,8 @@ class CABCMethod(MethodSettings):
         "switch",
         True,
         "Stop before accuracy falls",
-        "Stop when the next level's balanced accuracy is significantly below that of all features.",
+        "Keep a feature that a model of the next level would clearly lack. Under the published protocol: stop when "
+        "the next level's accuracy is significantly below that of all features.",
         STOPPING,
     )
     stop_on_uniformity: bool = setting(
@@ -325,3 +435,7 @@ class CABCMethod(MethodSettings):
         maximum=MOST_FEATURES,
         when={"stop_on_size": (True,)},
     )
+
+    @property
+    def ranks_by_contribution(self) -> bool:
+        return self.options.ranking == "contribution"

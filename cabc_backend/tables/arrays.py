@@ -1,6 +1,7 @@
 """Read what scikit-learn users have: an array, a sparse matrix or a table, and labels beside it."""
 
 import sys
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +12,12 @@ from scipy import sparse
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_table
+from cabc_backend.settings.methods import MethodSettings
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.assemble import assemble
 from cabc_backend.tables.columns import NUMBER, Columns, table_columns
-from cabc_backend.tables.dataset import DATE, OTHER_TYPE, TEXT, Dataset
+from cabc_backend.tables.dataset import ADJUSTED, DATE, OTHER_TYPE, TEXT, Dataset
+from cabc_backend.tables.design import Design, columns_to_adjust, known_columns, read_design
 from cabc_backend.tables.labels import read_labels, read_units
 from cabc_backend.tables.names import find_column, refuse_repeats
 
@@ -23,8 +26,24 @@ SMALLEST_CLASS = 3  # a selector does not validate, so it needs fewer than an an
 _KINDS = dict.fromkeys("biuf", NUMBER) | dict.fromkeys("mM", DATE) | dict.fromkeys("OU", TEXT)
 
 
+def read_study_arrays(X: Any, y: Any, groups: Any, settings: MethodSettings, **options: Any) -> tuple[Dataset, Design]:
+    """`read_arrays` with its `options`, and the study's design."""
+    columns = _columns(X, column_names(X))
+    adjusted = columns_to_adjust(columns, settings, [*settings.named_columns(), *options.get("include", ())])
+    text_features = getattr(settings, "text_features", False) or known_columns(columns, settings)
+    dataset = read_arrays(X, y, groups, adjusted=adjusted, text_features=text_features, **options)
+    return dataset, read_design(dataset, columns, adjusted, settings)
+
+
 def read_arrays(
-    X: Any, y: Any, groups: Any = None, *, positive_class: Any = None, text_features: bool = False, **options: Any
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    positive_class: Any = None,
+    adjusted: Sequence[str] = (),
+    text_features: Container[str] | bool = False,
+    **options: Any,
 ) -> Dataset:
     """The Dataset that `read_dataset` would make of the same data.
 
@@ -61,7 +80,7 @@ def read_arrays(
         subjects,
         None,
         settings,
-        roles={},
+        roles=dict.fromkeys(adjusted, ADJUSTED),
         text_features=text_features,
         smallest_class=SMALLEST_CLASS,
         by_name=_is_named(X),

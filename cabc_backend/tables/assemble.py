@@ -1,6 +1,7 @@
 """From columns and labels to a checked Dataset: the part that Arrow tables, frames and arrays share."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +28,7 @@ def assemble(
     settings: TableSettings,
     *,
     roles: dict[str, str | None],
-    text_features: bool,
+    text_features: Container[str] | bool,
     smallest_class: int,
     by_name: bool = True,
     tick: Tick = no_tick,
@@ -35,6 +36,7 @@ def assemble(
     """Read the candidates, settle every other column's fate, and run the checks.
 
     `roles` gives the fates of the columns that the settings put aside; None keeps one off the list of fates.
+    `text_features` says whether, or which, text columns of categories are candidates.
     Without `by_name` the candidates stay in the order of the columns.
     """
     names, rows, target = columns.names, labels.rows, str(settings.target)

@@ -6,9 +6,11 @@ in at most about one table of 500.
 
 from collections.abc import Mapping, Sequence
 from math import lgamma, log
+from typing import cast
 
 import numpy as np
 
+from cabc_backend.outcomes.classes import Classes
 from cabc_backend.outcomes.samples import Samples, subjects_per_class
 from cabc_backend.tables.categories import MISSING_CATEGORY
 from cabc_backend.tables.columns import blocks, by_first_appearance, is_new
@@ -21,7 +23,12 @@ _FIRST_FEATURES = 8
 
 def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
     """The features that tell every class from every other alone, and the log of the chance of that."""
-    values, subjects, y, n_classes = samples.values, samples.subjects, samples.outcome.y, len(samples.outcome.labels)
+    values, subjects, y, n_classes = (
+        samples.values,
+        samples.subjects,
+        samples.outcome.strata,
+        len(cast(Classes, samples.outcome).labels),
+    )
     members = [np.flatnonzero(y == code) for code in range(n_classes)]
     most = subjects_per_class(y, subjects, n_classes)
     log_factorial = np.array([lgamma(n + 1) for n in range(most.sum() + 1)])
@@ -46,7 +53,7 @@ def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
 
 def separating_beyond_chance(samples: Samples, tick: Tick) -> np.ndarray:
     """The separating features that are more than the luckiest among so many."""
-    values, y, n_classes = samples.values, samples.outcome.y, len(samples.outcome.labels)
+    values, y, n_classes = samples.values, samples.outcome.strata, len(cast(Classes, samples.outcome).labels)
     found, log_chance = separating(samples, tick)
     sure = log_chance + log(len(values)) < _LOG_FALSE_ALARM
     # A copy of the outcome in a small table stands out only among the columns with as few values as it has.
@@ -73,7 +80,7 @@ def marking_one_class(samples: Samples, tick: Tick) -> dict[int, int]:
 
     A mere threshold does not count here: among several classes, good markers of a single one are usual.
     """
-    values, y, n_classes = samples.values, samples.outcome.y, len(samples.outcome.labels)
+    values, y, n_classes = samples.values, samples.outcome.strata, len(cast(Classes, samples.outcome).labels)
     sizes = subjects_per_class(y, samples.subjects, n_classes).tolist()
     found: dict[int, int] = {}
     for code, size in enumerate(sizes):
@@ -102,14 +109,15 @@ def leak_warnings(samples: Samples, names: Sequence[str], ids: Mapping[str, np.n
     id_values = np.array(list(ids.values())).reshape(len(ids), len(samples.subjects))
     by_id, _ = separating(samples._replace(values=id_values, is_text=np.zeros(len(ids), bool)), tick)
     warnings = _separation_warnings([names[place] for place in all_classes], [list(ids)[place] for place in by_id])
-    if len(samples.outcome.labels) > 2:
+    labels = cast(Classes, samples.outcome).labels
+    if len(labels) > 2:
         marking = marking_one_class(samples, tick)
         for place in all_classes:
             marking.pop(place, None)
         for code in sorted(set(marking.values())):
             columns = [names[place] for place in marking if marking[place] == code]
             warnings.append(
-                f"The class {samples.outcome.labels[code]!r} is given away by {listed(columns, 10)} alone, which may "
+                f"The class {labels[code]!r} is given away by {listed(columns, 10)} alone, which may "
                 "be a leak. Exclude a column that is the outcome in disguise, or was measured after it."
             )
     return warnings
@@ -144,7 +152,12 @@ def missing_value_warnings(
     samples: Samples, names: Sequence[str], categories: Mapping[str, list[str]], tick: Tick
 ) -> list[str]:
     """Name the features whose gaps follow the class, and count the missing values."""
-    values, subjects, y, n_classes = samples.values, samples.subjects, samples.outcome.y, len(samples.outcome.labels)
+    values, subjects, y, n_classes = (
+        samples.values,
+        samples.subjects,
+        samples.outcome.strata,
+        len(cast(Classes, samples.outcome).labels),
+    )
     sizes = np.bincount(y)
     n_missing, g = np.zeros(len(values), np.int64), np.zeros(len(values))
     gap_codes = np.full(len(values), np.nan)
@@ -192,8 +205,11 @@ def twin_rows(values: np.ndarray, tick: Tick) -> np.ndarray:
     n_rows = values.shape[1]
     digests = np.zeros(n_rows, np.uint64)
     rng = np.random.default_rng(0)
-    # A few features nearly always tell all rows apart.
-    if len(np.unique(np.nansum(values[:_FIRST_FEATURES], axis=0, dtype=np.float64))) == n_rows:
+    # A mix of a few features nearly always tells all rows apart.
+    mix = np.zeros(n_rows)
+    for feature in values[:_FIRST_FEATURES]:
+        mix = mix * np.pi + np.nan_to_num(feature)
+    if len(np.unique(mix)) == n_rows:
         return np.arange(n_rows, dtype=np.int32)
     for part in blocks(*values.shape):
         tick()

@@ -12,7 +12,7 @@ from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.names import NameIndex, counted, listed
 
 # Why a column is no candidate.
-SUBJECT, SITE, EXCLUDED = "subject column", "site column", "excluded"
+SUBJECT, SITE, ADJUSTED, EXCLUDED = "subject column", "site column", "adjusted for", "excluded"
 IDENTIFIER, ROW_NUMBER = "identifier", "row number"
 COUNTER_SUMMARY = "counter summary"
 CONSTANT, EMPTY = "constant", "empty"
@@ -78,20 +78,21 @@ class Dataset:
         candidates = counted(len(self.names), "candidate")
         return [f"The panel size is {wanted:,} but the table has only {candidates}; all are selected."]
 
-    def describe(self) -> str:
-        """What was understood, in a few lines: samples, features, classes, and what was left out and why."""
+    def describe_samples(self) -> str:
+        """Such as "40 samples of 20 subjects"."""
         n_rows, n_subjects = len(self.rows), int(self.samples.subjects.max()) + 1
         subjects = f" of {counted(n_subjects, 'subject')}" if n_subjects < n_rows else ""
-        counts = zip(self.classes, np.bincount(self.samples.outcome.y), strict=True)
-        positive = f"; positive: {self.classes[1]}" if len(self.classes) == 2 else ""
-        left_out = defaultdict(list)
+        return counted(n_rows, "sample") + subjects
+
+    def describe(self) -> str:
+        """What was understood, in a few lines: samples, features, outcome, and what was left out and why."""
+        left_out, outcome = defaultdict(list), self.samples.outcome
         for name, fate in self.fates.items():
             left_out[fate].append(name)
         return "\n".join(
             [
-                f"{counted(n_rows, 'sample')}{subjects}, {counted(len(self.names), 'candidate feature')}",
-                f"Classes in {self.settings.target!r}: "
-                f"{', '.join(f'{label} {count:,}' for label, count in counts)}{positive}",
+                f"{self.describe_samples()}, {counted(len(self.names), 'candidate feature')}",
+                f"{outcome.kind.name.capitalize()} in {self.settings.target!r}: {outcome.describe()}",
                 *(f"Left out ({fate}): {listed(names)}" for fate, names in left_out.items()),
             ]
         )

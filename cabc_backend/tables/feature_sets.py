@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.tables.columns import NUMBER, kind_of, read_names
 from cabc_backend.tables.dataset import TEXT
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.names import NameIndex, counted, folded, listed
 
 _GROUP_WORDS = ("group", "cluster", "pathway", "set", "term", "module", "mirna", "category")

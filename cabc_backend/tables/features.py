@@ -50,7 +50,13 @@ class FeatureReader:
     """
 
     def __init__(
-        self, columns: Columns, rows: np.ndarray, *, text_features: bool, included: Container[str], letter_case: str
+        self,
+        columns: Columns,
+        rows: np.ndarray,
+        *,
+        text_features: Container[str] | bool,
+        included: Container[str],
+        letter_case: str,
     ) -> None:
         self._columns, self._rows = columns, rows
         self._text_features, self._included, self._letter_case = text_features, included, letter_case
@@ -158,7 +164,8 @@ class FeatureReader:
         if len(spoilt := np.flatnonzero(mostly_numbers & ~named_id & (guessed | hardly_repeats))):
             raise _not_a_number(texts, codes[spoilt[0]], names[spoilt[0]], self._rows, len(spoilt))
 
-        feature = "" if self._text_features else TEXT
+        wanted = self._text_features
+        feature = ["" if (wanted if isinstance(wanted, bool) else name in wanted) else TEXT for name in names]
         rules = [
             ((n_levels == 1) & present.all(axis=1), CONSTANT),
             (~guessed, feature),

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.tables.affixes import match_despite_affixes
 from cabc_backend.tables.columns import NUMBER, kind_of, read_names
 from cabc_backend.tables.dataset import TEXT
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.names import NameIndex, counted, distinct, is_id_name, is_row_number_name, listed
 from cabc_backend.tables.study import Study
 

@@ -4,8 +4,8 @@ import re
 
 import pyarrow as pa
 
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.tables.columns import read_names
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.long_form import from_long_form
 from cabc_backend.tables.names import listed
 from cabc_backend.tables.study import Study

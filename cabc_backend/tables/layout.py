@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.limits import check_memory, check_table
 from cabc_backend.tables.columns import NUMBER, Texts, blocks, kind_of, read_names, read_numbers
 from cabc_backend.tables.dataset import TEXT
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.names import NameIndex, distinct, is_id_name
 from cabc_backend.tables.study import Study
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.tables.columns import NUMBER, kind_of, read_names, read_numbers
 from cabc_backend.tables.dataset import TEXT
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.layout import columns_of, describe_features
 from cabc_backend.tables.names import counted, distinct, find_column, is_id_name, listed
 from cabc_backend.tables.study import Study

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.runtime.fields import ROW_ID
 
 _CLASS_WORDS = ["class", "label", "target", "diagnosis", "outcome", "group", "condition", "phenotype"]
 _CLASS_WORDS += ["disease", "status", "response", "type", "y"]

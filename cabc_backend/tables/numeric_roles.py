@@ -32,7 +32,7 @@ def fate_by_name(name: str, values: np.ndarray) -> str | None:
     if not is_id:
         return DATE if any(first <= levels[0] and levels[-1] <= last for first, last in _DATE_RANGES) else None
     # Counts that lay this close together would repeat.
-    numbers_the_rows = len(levels) == len(known) >= _SHORTEST_COUNT and levels[-1] - levels[0] < 4 * len(levels)
+    numbers_the_rows = len(levels) == len(known) >= _SHORTEST_COUNT and levels[-1] < levels[0] + 4 * len(levels)
     if len(levels) == 2 or (is_count_name(name) and not numbers_the_rows):
         return None
     return ROW_NUMBER if is_row_number_name(name) or is_count_name(name) else IDENTIFIER

@@ -1,20 +1,51 @@
 """Read an Arrow table of samples in rows."""
 
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from cabc_backend.outcomes.classes import Classes
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.limits import check_table
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.assemble import assemble
 from cabc_backend.tables.columns import table_columns
-from cabc_backend.tables.dataset import EXCLUDED, IDENTIFIER, SITE, SUBJECT, Dataset
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.tables.dataset import ADJUSTED, EXCLUDED, IDENTIFIER, SITE, SUBJECT, Dataset
+from cabc_backend.tables.design import Design, columns_to_adjust, known_columns, read_design
 from cabc_backend.tables.labels import read_labels, read_units
 from cabc_backend.tables.matrix import Tick, no_tick
 from cabc_backend.tables.names import NameIndex, refuse_repeats
+
+
+def read_study_table(
+    table: pa.Table, settings: SelectionSettings, *, row_ids: str | None, annotations: Sequence[str], tick: Tick
+) -> tuple[Dataset, Design]:
+    """`read_dataset`, and the study's design. The `annotations` are no features, but may be batches."""
+    check_table(table.num_rows, table.num_columns)
+    columns = table_columns(table, table.schema.names)
+    adjusted = columns_to_adjust(columns, settings, [*filter(None, [row_ids]), *settings.named_columns()])
+    if NameIndex(adjusted).get(settings.target or "") is not None:
+        raise InputError(f"The column {settings.target!r} is both the outcome and adjusted for; change one.")
+    roles = NameIndex([*settings.always_keep, *settings.include, *settings.exclude])
+    left_out = [name for name in annotations if roles.get(name) is None and name not in (row_ids, settings.target)]
+    text_features = getattr(settings, "text_features", False) or known_columns(columns, settings)
+    without = replace(settings, exclude=(*settings.exclude, *left_out))
+    dataset = read_dataset(table, without, row_ids=row_ids, adjusted=adjusted, text_features=text_features, tick=tick)
+    # A repeat of the run must find the batches among the annotations again.
+    spelt = replace(dataset.settings, exclude=dataset.settings.exclude[: len(settings.exclude)])
+    outcome = dataset.samples.outcome
+    if isinstance(outcome, Classes) and settings.cutoff != "balanced":
+        if len(outcome.labels) > 2:
+            raise InputError(
+                f"A cut-off for a wanted {settings.cutoff} needs two classes; compare two, or leave it balanced."
+            )
+        outcome = replace(outcome, cutoff=settings.cutoff, cutoff_level=settings.cutoff_level)
+    dataset = replace(dataset, settings=spelt, samples=dataset.samples._replace(outcome=outcome))
+    return dataset, read_design(dataset, columns, adjusted, settings)
 
 
 def read_dataset(
@@ -22,7 +53,8 @@ def read_dataset(
     settings: TableSettings,
     *,
     row_ids: str | None = None,
-    text_features: bool = False,
+    adjusted: Sequence[str] = (),
+    text_features: Container[str] | bool = False,
     smallest_class: int = 5,
     tick: Tick | None = None,
 ) -> Dataset:
@@ -36,8 +68,10 @@ def read_dataset(
         The roles of the columns.
     row_ids
         A column of row ids, which is never a feature.
+    adjusted
+        Columns that are adjusted for, and so no features.
     text_features
-        Whether text columns that hold categories are candidates.
+        Whether, or which, text columns that hold categories are candidates.
     smallest_class
         The fewest subjects that a class may have.
     tick
@@ -68,6 +102,7 @@ def read_dataset(
     if sites is not None and not sites.any():
         raise InputError(f"The site column {settings.site!r} has only one site; unset it.")
     roles: dict[str, str | None] = dict.fromkeys(settings.exclude, EXCLUDED)
+    roles |= dict.fromkeys(adjusted, ADJUSTED)
     if row_ids in settings.include:
         row_ids = None
     for name, fate in ((row_ids, IDENTIFIER), (settings.site, SITE), (settings.subject, SUBJECT)):

@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from cabc_backend.abc.schemas import LIMIT_COLUMNS, item_columns, output_schemas
 from cabc_backend.results.result import Result
+from cabc_backend.runtime.fields import COUNT, ROW_ID, TEXT, column
 from cabc_backend.runtime.limits import check_items
 from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.abc import ABCSettings
-from cabc_backend.tables.fields import COUNT, ROW_ID, TEXT, column
 from cabc_nodes import saved_paths
 from cabc_nodes.dialog import Part
 from cabc_nodes.node import AnalysisNode, node

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import knime.extension as knext
 
 from cabc_backend.results.port import Selection, reduce_table, reduced_columns
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import PANEL
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.long_form import could_be_long
 from cabc_nodes import saved_paths
 from cabc_nodes.dialog import Dialog, Part

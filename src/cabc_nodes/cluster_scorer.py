@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
+from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import CLUSTER_SCORER
+from cabc_backend.results.schemas import schemas_of
+from cabc_backend.results.summary import SUMMARY
 from cabc_backend.settings.analyses import ClusterScorerSettings
 from cabc_nodes import saved_paths
 from cabc_nodes.node import node
-from cabc_nodes.selector import GROUP_PART, SUMMARY, Selector, parts, selector_ports
+from cabc_nodes.selector import GROUP_PART, Selector, parts, selector_ports
 from cabc_nodes.variables import Variables
 
 KEYWORDS = ["feature selection", "gene set", "pathway", "G-S-M", "grouping", "RCE", "feature clusters"]
@@ -35,7 +37,7 @@ class ClusterScorer(Selector, saved=saved_paths.CLUSTER_SCORER, parts=[*parts(Cl
     """
 
     settings = ClusterScorerSettings
-    schemas = CLUSTER_SCORER
+    schemas = schemas_of("score-clusters", CLASSES)
     variables = Variables("cluster_scorer_", SUMMARY)
     details: ClassVar = {
         "performance": "The mean performance of the best 1, 2, 3 and more clusters together, on each "

@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
+from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import RCE_IFE
+from cabc_backend.results.schemas import schemas_of
+from cabc_backend.results.summary import SUMMARY
 from cabc_backend.settings.analyses import RCEIFESettings
 from cabc_nodes import saved_paths
 from cabc_nodes.node import node
-from cabc_nodes.selector import GROUP_PART, SUMMARY, Selector, parts, selector_ports
+from cabc_nodes.selector import GROUP_PART, Selector, parts, selector_ports
 from cabc_nodes.variables import Variables
 
 KEYWORDS = ["feature selection", "recursive cluster elimination", "SVM-RCE", "biomarker", "gene", "omics"]
@@ -37,7 +39,7 @@ class RCEIFELoop(Selector, saved=saved_paths.RCE_IFE_LOOP, parts=[*parts(RCEIFES
     """
 
     settings = RCEIFESettings
-    schemas = RCE_IFE
+    schemas = schemas_of("rce-ife", CLASSES)
     variables = Variables("rce_ife_", SUMMARY)
     details: ClassVar = {
         "performance": "A row per level: the mean performance of its survivors on each repetition's test "

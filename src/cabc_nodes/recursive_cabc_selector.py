@@ -5,13 +5,15 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
+from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import CABC
+from cabc_backend.results.schemas import schemas_of
+from cabc_backend.results.summary import SUMMARY
+from cabc_backend.runtime.fields import column
 from cabc_backend.settings.analyses import CABCSettings
-from cabc_backend.tables.fields import column
 from cabc_nodes import saved_paths
 from cabc_nodes.node import node
-from cabc_nodes.selector import SUMMARY, Selector, parts, selector_ports
+from cabc_nodes.selector import Selector, parts, selector_ports
 from cabc_nodes.variables import TEXTS, Variables
 
 KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "random forest", "biomarker"]
@@ -34,7 +36,7 @@ class RecursiveCABCSelector(Selector, saved=saved_paths.RECURSIVE_CABC_SELECTOR,
     """
 
     settings = CABCSettings
-    schemas = CABC
+    schemas = schemas_of("select", CLASSES)
     variables = Variables(
         "cabc_", [*SUMMARY, column("stop_rules", TEXTS, "The stopping rules that hold for the panel.")]
     )

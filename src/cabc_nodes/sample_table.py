@@ -7,11 +7,11 @@ import knime.extension as knext
 import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.declare import setting
 from cabc_backend.settings.layout import PivotSettings
 from cabc_backend.settings.sections import FEATURES
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.join import join_samples
 from cabc_backend.tables.known_forms import recognised
 from cabc_backend.tables.layout import samples_in_rows

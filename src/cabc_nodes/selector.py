@@ -16,7 +16,6 @@ from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import GROUPS
 from cabc_backend.tables.feature_sets import group_pairs
-from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, TEXT, column
 from cabc_backend.tables.names import NameIndex, guess_target
 from cabc_nodes.dialog import Part
 from cabc_nodes.feature_filter import FILTER, filtered_out
@@ -24,38 +23,9 @@ from cabc_nodes.node import AnalysisNode
 from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
 from cabc_nodes.selection_port import SELECTION, SelectionPort, SelectionSpec
 from cabc_nodes.tables import described, movable, to_arrow, to_column, to_knime
-from cabc_nodes.variables import COUNTS, TEXTS
 
 DATA_PORT, SAMPLE_PORT, GROUP_PORT = range(3)
 
-
-def _held_out(name: str, label: str) -> list[pa.Field]:
-    return [
-        column(name, NUMBER, f"The held-out {label} of the whole selection procedure."),
-        column(f"{name}_low", NUMBER, "Lower limit of its 95% interval."),
-        column(f"{name}_high", NUMBER, "Upper limit of its 95% interval."),
-        column(f"baseline_{name}", NUMBER, f"The held-out {label} with all features."),
-    ]
-
-
-SUMMARY = [
-    column("panel", TEXTS, "The selected features, best first."),
-    column("n_selected", COUNT, "Their number."),
-    *_held_out("auc", "AUC"),
-    *_held_out("balanced_accuracy", "balanced accuracy"),
-    column("better_than_chance", FLAG, "Whether the validation showed that the selection beats chance."),
-    column("permutation_p", NUMBER, "The p of the label-permutation test."),
-    column("stability", NUMBER, "Nogueira's index: 1 if resampled rows always give the same panel."),
-    column("verdict", TEXT, "The result in a sentence or two."),
-    column("validation_scheme", TEXT, "How the held-out figures were obtained."),
-    column("method", TEXT, "The procedure with its actual settings, for a methods section."),
-    column("n_samples", COUNT, "The number of rows used."),
-    column("n_subjects", COUNT, "The number of subjects among them."),
-    column("n_candidates", COUNT, "The number of features to choose from."),
-    column("classes", TEXTS, "The classes."),
-    column("class_counts", COUNTS, "The number of rows of each."),
-    column("positive_class", TEXT, "With two classes, the positive one."),
-]
 
 _NOTES = """
 

@@ -6,9 +6,9 @@ import knime.extension as knext
 import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.runtime.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT
 from cabc_backend.tables.columns import kind_of
 from cabc_backend.tables.dataset import OTHER_TYPE
-from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, ROW_ID, TEXT
 from cabc_backend.tables.names import listed
 
 _TYPES = {TEXT: knext.string(), COUNT: knext.int32(), NUMBER: knext.double(), FLAG: knext.bool_()}

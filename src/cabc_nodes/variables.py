@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.tables.fields import COUNT, FLAG, NUMBER, TEXT
+from cabc_backend.runtime.fields import COUNT, FLAG, NUMBER, TEXT
 from cabc_nodes.tables import described
 
 TEXTS, COUNTS = pa.list_(TEXT), pa.list_(COUNT)

@@ -13,8 +13,8 @@ from cabc_backend.abc.schemas import output_schemas
 from cabc_backend.analyses.abc import run_abc
 from cabc_backend.runtime import limits
 from cabc_backend.runtime.errors import Cancelled
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
-from cabc_backend.tables.fields import ROW_ID
 from tests.shared_data import shared_file
 
 SALES = {"value": "UnitPrice", "quantity": "Quantity", "item": "StockCode"}

@@ -7,7 +7,7 @@ from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
 from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 
-_SMALL = {"target": "class", "n_trees": 30}
+_SMALL = {"target": "class", "n_trees": 30, "outer_repeats": 1}
 ANALYSES = {
     "rce-ife": (
         run_rce_ife,

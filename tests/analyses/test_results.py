@@ -6,13 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cabc_backend.outcomes.intervals import CROSS_VALIDATION, auc_interval
+from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results import schemas
 from cabc_backend.runtime.errors import InputError
 from tests.analyses.quick import ANALYSES, run
 from tests.synthetic import planted, table_of
 
-SCHEMAS = {"rce-ife": schemas.RCE_IFE, "select": schemas.CABC, "score-clusters": schemas.CLUSTER_SCORER}
 X, Y = planted(shift=2)
 
 
@@ -22,7 +21,8 @@ def test_tables_have_their_declared_schemas_and_agree_with_each_other(analysis, 
     result = run(analysis, table_of(X, Y, note=["x"] * 60), validation=validation)
     tables, panel = dict(result.tables), result.summary["panel"]
     assert tables.pop("selected").column_names == [*panel, "class"]
-    assert {name: table.schema for name, table in tables.items()} == SCHEMAS[analysis]
+    tables["predictions"] = tables["predictions"].drop_columns("row")
+    assert {name: table.schema for name, table in tables.items()} == schemas.schemas_of(analysis, CLASSES)
     features = tables["features"].to_pydict()
     assert features["feature"][: len(panel)] == panel
     assert features["rank"] == [*range(1, 41), None]
@@ -40,7 +40,7 @@ def test_the_level_table_is_the_mean_of_the_repetitions():
         tables["performance"].to_pandas().set_index("n_clusters"),
     )
     np.testing.assert_allclose(each.accuracy, (each.true_positives + each.true_negatives) / 6)
-    for column in ("n_features", *schemas.METRICS):
+    for column in ("n_features", *CLASSES.metrics):
         by_level = each.groupby("n_clusters", sort=False)[column]
         np.testing.assert_allclose(levels[[column, f"{column}_sd"]], by_level.agg(["mean", "std"]), atol=1e-12)
 
@@ -138,12 +138,13 @@ def test_sites_that_hold_one_class_each_are_refused():
 
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_only_the_upper_limit_of_a_single_steps_panel_allows_for_luck(analysis):
-    result, sizes = run(analysis, table_of(*planted(80, 40, 3, shift=0.8))), np.array([40, 40])
-    overall = [row for row in result.tables["validation"].to_pylist() if row["class"] is None]
+    result = run(analysis, table_of(*planted(80, 40, 3, shift=0.8)))
+    rows = result.tables["validation"].to_pylist()
+    overall = [row for row in rows if row["class"] is None]
     for row, lucky in zip(overall, [analysis == "score-clusters", False], strict=True):
-        low, high = auc_interval(row["auc"], sizes, sizes, CROSS_VALIDATION)
-        assert row["auc_low"] == low
-        assert row["auc_high"] > high if lucky else row["auc_high"] == high
+        of_class = next(each for each in rows if (each["model"], each["class"]) == (row["model"], "c1"))
+        assert row["auc_low"] == of_class["auc_low"]
+        assert (row["auc_high"] > of_class["auc_high"]) == lucky
     assert result.summary["auc_high"] == overall[0]["auc_high"]
 
 

@@ -13,6 +13,7 @@ from cabc_backend.cli import demo
 from cabc_backend.cli.commands import cabc as group
 from cabc_backend.files import writers
 from cabc_backend.jobs.job import ANALYSES
+from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results import schemas
 from tests.cli.files import RCE_IFE, SCORE_CLUSTERS, SELECT, listing, record, rows, save, study
 
@@ -32,12 +33,9 @@ def test_help_lists_the_common_options_first(cabc):
     assert text.index("--target") < text.index("--out ") < text.index("form clusters:") < text.index("--drop-above")
 
 
-@pytest.mark.parametrize(
-    ("command", "tables"),
-    [(RCE_IFE, schemas.RCE_IFE), (SELECT, schemas.CABC), (SCORE_CLUSTERS, schemas.CLUSTER_SCORER)],
-    ids=["rce-ife", "select", "score-clusters"],
-)
-def test_a_selection_from_file_to_folder(cabc, command, tables):
+@pytest.mark.parametrize("command", [RCE_IFE, SELECT, SCORE_CLUSTERS], ids=["rce-ife", "select", "score-clusters"])
+def test_a_selection_from_file_to_folder(cabc, command):
+    tables = schemas.schemas_of(command.split()[0], CLASSES)
     save(study())
     printed = cabc(f"{command} data.csv --target CLASS --validation nested --outer-folds 2")
     run = record()

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.results.port import Selection
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
-from cabc_backend.tables.fields import ROW_ID
 from tests.nodes.host import selection_port
 
 SELECTORS = ("rce_ife_loop", "recursive_cabc_selector", "cluster_scorer")

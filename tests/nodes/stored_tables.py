@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.runtime.fields import ROW_ID
 
 
 class Kind(NamedTuple):

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.runtime.fields import ROW_ID
 from tests.nodes.cases import awkward_columns
 from tests.nodes.host import NodeFailed
 from tests.shared_data import shared_file

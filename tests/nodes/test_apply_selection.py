@@ -1,6 +1,6 @@
 import pytest
 
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.runtime.fields import ROW_ID
 from tests.nodes.cases import awkward_columns, features_in_rows, planted, selection, with_columns
 from tests.nodes.host import NodeFailed, selection_port
 

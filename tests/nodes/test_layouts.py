@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from cabc_backend import select_features
 from cabc_backend.cli.commands import cabc
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.runtime.fields import ROW_ID
 from tests.nodes.cases import features_in_rows, outputs, planted, quick, with_columns
 
 pytestmark = [pytest.mark.usefixtures("no_figures"), pytest.mark.filterwarnings("ignore::UserWarning")]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.declare import setting
-from cabc_backend.tables.fields import ROW_ID
 from tests.nodes.cases import SELECTORS, inputs_for, planted, settings_classes
 from tests.nodes.freeze import SAVED
 from tests.nodes.host import ROOT, selection_port

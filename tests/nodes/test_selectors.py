@@ -9,7 +9,7 @@ import pyarrow.csv
 import pytest
 from click.testing import CliRunner
 
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.runtime.fields import ROW_ID
 from tests.nodes.cases import PLANTED, SELECTORS, features_in_rows, outputs, planted, quick, with_columns
 from tests.nodes.host import NodeFailed
 from tests.shared_data import shared_file

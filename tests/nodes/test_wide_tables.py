@@ -3,7 +3,7 @@ import sys
 import pyarrow as pa
 import pytest
 
-from cabc_backend.tables.fields import ROW_ID
+from cabc_backend.runtime.fields import ROW_ID
 from tests.nodes.cases import awkward_columns, planted, with_columns
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.results import schemas
-from cabc_backend.results.result import Result
+from cabc_backend.outcomes.classes import Classes
+from cabc_backend.outcomes.kinds import CLASSES
+from cabc_backend.results.result import Measured, SelectionResult
+from cabc_backend.results.schemas import schemas_of
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 
 AWKWARD = [
@@ -18,9 +20,9 @@ AWKWARD = [
 ]
 
 ANALYSES = {
-    "select": (CABCSettings, schemas.CABC),
-    "rce-ife": (RCEIFESettings, schemas.RCE_IFE),
-    "score-clusters": (ClusterScorerSettings, schemas.CLUSTER_SCORER),
+    "select": (CABCSettings, schemas_of("select", CLASSES)),
+    "rce-ife": (RCEIFESettings, schemas_of("rce-ife", CLASSES)),
+    "score-clusters": (ClusterScorerSettings, schemas_of("score-clusters", CLASSES)),
 }
 
 
@@ -90,4 +92,19 @@ def made_up(analysis, n_selected=7, n_classes=2, n_rows=60):
         method=f"The method for {AWKWARD[2]}.",
         stop_rules=["small enough"],
     )
-    return Result(analysis, settings(target="class", random_state=77), tables, summary, [AWKWARD[2]])
+    best = {name: Measured(rng.normal(size=n_rows) + y, None) for name in panel[:12]}
+    if n_selected > 2:
+        best[panel[1]] = Measured(y % 3, AWKWARD[:3])
+    return SelectionResult(
+        analysis,
+        settings=settings(target="class", random_state=77),
+        tables=tables,
+        summary=summary,
+        warnings=[AWKWARD[2]],
+        panel=panel,
+        rows=np.arange(n_rows),
+        outcome=Classes(y, classes),
+        best_features=best,
+        model=None,
+        categories={},
+    )

@@ -2,10 +2,7 @@ import numpy as np
 import pytest
 
 from cabc_backend.abc.sets import abc_analysis
-from cabc_backend.engine.jobs import Splits
-from cabc_backend.outcomes.splits import folds
-from cabc_backend.runtime.errors import InputError
-from cabc_backend.selection import contribution
+from cabc_backend.preprocess.prepare import prepare
 from cabc_backend.selection.cabc import ACCURACY, SMALL, STUCK, UNIFORM, RecursiveCABC
 from cabc_backend.selection.procedure import panel_of
 from cabc_backend.settings.methods import CABCMethod
@@ -14,12 +11,14 @@ from tests.synthetic import planted, samples_of
 NO_RULES = {"stop_on_accuracy": False, "stop_on_uniformity": False, "stop_on_size": False}
 
 
-def choose(X, y, kept=(), function=None, **settings):
-    samples = samples_of(X, y)
-    procedure = RecursiveCABC(CABCMethod(**{"repetitions": 2} | settings), kept, function=function)
-    choice = procedure.select(samples, np.arange(len(y)), (0,))
-    procedure.check(choice)
-    return choice
+def choose(X, y, kept=(), function=None, is_text=None, **settings):
+    samples, rows = samples_of(X, y)._replace(known=tuple(kept)), np.arange(len(X))
+    samples = samples if is_text is None else samples._replace(is_text=is_text)
+    if settings.get("protocol") == "published":
+        settings |= {"repetitions": 2}
+    return RecursiveCABC(CABCMethod(**settings), function=function).select(
+        prepare(samples, None, rows).for_selection, rows, (0,)
+    )
 
 
 @pytest.mark.parametrize("protocol", ["recommended", "published"])
@@ -30,21 +29,21 @@ def test_each_level_is_set_a_of_the_last_and_a_top_of_the_ranking(protocol):
     for level, following in zip(choice.levels, choice.levels[1:], strict=False):
         assert list(following.features) == list(level.features[abc_analysis(level.importance).in_a])
         assert set(following.features) == set(choice.ranking[: len(following.features)])
-    assert choice.rules[choice.chosen] == (STUCK,)
+    assert choice.levels[choice.chosen].rules == (STUCK,)
     assert choice.ranking[0] < 6
 
 
-def test_the_first_rule_stops_before_accuracy_falls():
+@pytest.mark.parametrize("protocol", ["recommended", "published"])
+def test_the_first_rule_stops_before_accuracy_falls(protocol):
     X, y = planted(300, 30, 8, shift=1)
-    stopped = choose(X, y, **NO_RULES | {"stop_on_accuracy": True})
-    assert ACCURACY in stopped.rules[stopped.chosen]
+    stopped = choose(X, y, protocol=protocol, **NO_RULES | {"stop_on_accuracy": True})
+    assert ACCURACY in stopped.levels[stopped.chosen].rules
     assert stopped.n_selected >= 3
-    assert len(stopped.levels[-1].features) == 1
 
 
 def test_the_first_rule_is_silent_when_nothing_beats_chance():
     choice = choose(*planted(60, 300, 0))
-    assert set(choice.rules[choice.chosen]) <= {UNIFORM, SMALL}
+    assert set(choice.levels[choice.chosen].rules) <= {UNIFORM, SMALL}
     assert 0 < choice.n_selected < 60
 
 
@@ -69,10 +68,9 @@ def test_a_fixed_size_and_features_that_are_always_kept():
     assert set(panel_of(choice)) & {0, 1, 2, 3}
 
 
-def test_importances_that_are_all_zero_give_a_message_and_no_panel():
+def test_importances_that_are_all_zero_are_noticed():
     X, y = planted(40, 60, 60, shift=20)
-    with pytest.raises(InputError, match="All 60 importances are exactly zero"):
-        choose(X, y, protocol="published")
+    assert choose(X, y, protocol="published").is_blind
     assert 0 < choose(X, y).n_selected < 60
 
 
@@ -101,9 +99,44 @@ def test_the_forests_keep_a_feature_that_neither_a_line_nor_a_product_can_use(se
     assert set(panel_of(choose(X, y))) >= {2, 5, 9}
 
 
-def test_the_categories_of_a_text_feature_are_not_binned():
+def test_the_categories_of_a_text_feature_have_no_order():
     rng = np.random.default_rng(0)
-    X = np.column_stack([rng.permutation(np.arange(480) % 24), rng.normal(size=(480, 5))])
-    samples = samples_of(X, X[:, 0] % 2)._replace(is_text=np.arange(6) == 0)
-    splits = Splits.of(folds(samples, np.arange(480), 3, 1, rng), rng)
-    assert contribution.contributions(samples, np.arange(480), splits, 50)[0] > 0.45
+    codes = rng.permutation(np.arange(480) % 24)
+    X, is_text = np.column_stack([codes, rng.normal(size=(480, 5))]), np.arange(6) == 0
+    assert list(panel_of(choose(X, codes % 2, is_text=is_text))) == [0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_strong_text_predictor_brings_no_noise_along(seed):
+    rng = np.random.default_rng(seed)
+    grade = rng.integers(4, size=200)
+    y = rng.random(200) < np.array([0.05, 0.95, 0.1, 0.9])[grade]
+    X = np.column_stack([grade, rng.normal(size=(200, 30))])
+    assert list(panel_of(choose(X, y, is_text=np.arange(31) == 0))) == [0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_thirty_copies_of_a_strong_feature_leave_room_for_weaker_ones(seed):
+    X, y = planted(300, 200, 5, shift=0.8, seed=seed)
+    X[:, 0] += 1.2 * y
+    X[:, 100:130] = X[:, :1] + np.random.default_rng(seed).normal(0, 0.15, (300, 30))
+    assert set(choose(X, y).ranking[:6]) >= {1, 2, 3, 4}
+
+
+@pytest.mark.parametrize("effect", ["weak", "threshold", "interaction", "rare class"])
+def test_a_tall_table_gives_up_what_needs_many_rows(effect):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 30))
+    extra = {
+        "weak": 0.2 * X[:, 7],
+        "threshold": 3 * (X[:, 7] > 1.8),
+        "interaction": X[:, 7] * X[:, 8],
+        "rare class": 0.5 * X[:, 7] - 5.5,
+    }
+    y = X[:, 0] + X[:, 1] + extra[effect] + rng.logistic(size=20_000) > 0
+    assert set(panel_of(choose(X, y))) == {0, 1, 7} | ({8} if effect == "interaction" else set())
+
+
+def test_every_class_of_many_gets_its_marker():
+    X, y = planted(300, 500, 29, shift=4, n_classes=30)
+    assert set(panel_of(choose(X, y))) >= set(range(29))

@@ -3,18 +3,22 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 
-from cabc_backend.preprocess.impute import unit_vectors
-from cabc_backend.selection.forward import PENALTIES, forward_gains, interacting_pairs, term_gains
-from tests.synthetic import planted
+from cabc_backend.preprocess.vectors import unit_vectors
+from cabc_backend.selection.contribution import Contribution, ForestEffort
+from cabc_backend.selection.forward import NOVELTY, PENALTIES, forward_gains, interacting_pairs
+from tests.synthetic import planted, samples_of
 
 
 def gains_of(X, y):
-    return forward_gains(X.T.astype(np.float32), rankdata(X, axis=0).T / len(X), y)
+    features = np.arange(X.shape[1])
+    return Contribution(samples_of(X, y), np.arange(len(y)), features, ForestEffort(), np.random.default_rng(0)).weigh(
+        features
+    )
 
 
 def test_the_gains_are_the_falls_in_a_ridge_regressions_loss():
     X, y = planted(50, 8, n_classes=3)
-    vectors, classes = unit_vectors((X + X[:, :1]).T), unit_vectors(np.eye(3)[y].T).T
+    vectors, classes = unit_vectors((X + 2 * X[:, :1]).T), unit_vectors(np.eye(3)[y].T).T
 
     def loss(columns, penalty):
         if not columns:
@@ -22,12 +26,16 @@ def test_the_gains_are_the_falls_in_a_ridge_regressions_loss():
         model = Ridge(penalty, fit_intercept=False).fit(vectors[columns].T, classes)
         return ((model.predict(vectors[columns].T) - classes) ** 2).sum() + penalty * (model.coef_**2).sum()
 
+    def offer(column, penalty):
+        novelty = min([1, *((1 - (vectors[column] @ vectors[other]) ** 2) / NOVELTY for other in chosen)])
+        return novelty * (loss(chosen, penalty) - loss([*chosen, column], penalty))
+
     chosen, expected = [], np.zeros(8)
     for penalty in PENALTIES[:8]:
-        after, best = min((loss([*chosen, column], penalty), column) for column in range(8) if column not in chosen)
-        expected[best] = (loss(chosen, penalty) - after) * (1 + penalty) / 3
+        fall, best = max((offer(column, penalty), column) for column in range(8) if column not in chosen)
+        expected[best] = fall * (1 + penalty) / 3
         chosen.append(best)
-    np.testing.assert_allclose(term_gains(vectors, classes.T), expected, atol=1e-5)
+    np.testing.assert_allclose(forward_gains(vectors, classes.T), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -53,14 +61,15 @@ def test_the_pairs_are_those_of_one_test_at_a_time(n_classes):
     ranks, leaders = unit_vectors(rng.uniform(size=(30, 300))), np.array([4, 1, 9])
     signal = ranks[4] * ranks[20] + ranks[1] * ranks[9] + ranks[9] ** 2
     residuals = unit_vectors(np.array([signal, -signal, rng.normal(size=300)]))[:n_classes]
-    bar, expected = 2 * np.log(3 * 30 * (1 if n_classes == 2 else 3)), set()
-    for leader in leaders:
-        for other in range(30):
-            terms = ranks[leader] * ranks[other] * residuals
+    bar, expected = 2 * np.log(4 * 30 * n_classes), set()
+    for other in range(30):
+        for leader in {*leaders, other}:
+            product = ranks[leader] * ranks[other]
+            terms = (product - product.mean() * (leader == other)) * residuals
             if (terms.sum(axis=1) ** 2 > bar * (terms**2).sum(axis=1)).any():
                 expected.add(tuple(sorted((leader, other))))
     assert expected >= {(4, 20), (1, 9), (9, 9)}
-    assert sorted(tuple(sorted(pair)) for pair in interacting_pairs(ranks, leaders, residuals)) == sorted(expected)
+    assert sorted(tuple(sorted(pair)) for pair in interacting_pairs(ranks, leaders, residuals, 1)) == sorted(expected)
 
 
 @pytest.mark.parametrize("zeros", [0, 0.9])
@@ -69,7 +78,7 @@ def test_noise_rarely_gives_a_pair(zeros):
     for _ in range(100):
         X = rng.normal(size=(100, 80)) * (rng.random((100, 80)) >= zeros)
         classes = unit_vectors(np.eye(2)[np.arange(80) % 2].T)
-        found += len(interacting_pairs(unit_vectors(rankdata(X, axis=1)), np.arange(10), classes)) > 0
+        found += len(interacting_pairs(unit_vectors(rankdata(X, axis=1)), np.arange(10), classes[:1], 1)) > 0
     assert found <= 15
 
 
@@ -77,5 +86,4 @@ def test_constants_and_exact_copies_get_finite_gains():
     y = np.arange(40) % 2
     gains = gains_of(np.column_stack([y, y, np.ones(40)]), y)
     assert gains[0] == pytest.approx(1)
-    assert 0 < gains[1] < 0.5
-    assert gains[2] == 0
+    assert gains[1:] == pytest.approx(0, abs=1e-5)

@@ -66,8 +66,8 @@ def test_published_rce_ife(seed):
     draws = [repetition_draw(samples, (seed, Purpose.REPETITION, number)) for number in range(3)]
     expected = [naive.eliminate(X, y, draw, OneForest(), counts, 80) for draw in draws]
     for repetition, levels in zip(choice.repetitions, expected, strict=True):
-        assert [sorted(repetition.order[:n]) for n in repetition.tested.n_features] == [list(s) for s, _ in levels]
-        assert repetition.tested.metrics[:, 0] == pytest.approx([accuracy for _, accuracy in levels])
+        assert [sorted(repetition.order[:n]) for n in repetition.sizes] == [list(s) for s, _ in levels]
+        assert repetition.tested.figures["accuracy"] == pytest.approx([accuracy for _, accuracy in levels])
     survival = np.bincount(np.concatenate([survivors for levels in expected for survivors, _ in levels]), minlength=120)
     size = int(np.median([len(levels[2][0]) for levels in expected]))
     assert list(survival[panel_of(choice)]) == sorted(survival, reverse=True)[:size]

@@ -23,7 +23,7 @@ def choose(procedure, samples):
 
 
 def stepper(samples, **settings):
-    return Stepper(samples, Recipe(RCEIFEMethod(**QUICK | settings)), np.arange(len(samples.y)), NO_ROWS, (0,))
+    return Stepper(samples, Recipe(RCEIFEMethod(**QUICK | settings)), np.arange(len(samples.subjects)), NO_ROWS, (0,))
 
 
 @pytest.mark.parametrize("protocol", ["recommended", "published"])
@@ -39,11 +39,9 @@ def test_the_published_panel_is_the_median_survivor_set_of_the_longest_survivors
     settings = RCEIFEMethod(protocol="published", repetitions=5, **QUICK)
     choice = choose(RCEIFE(settings), samples_of(*planted(n_features=300)))
     assert list(choice.levels) == [90, 80, 70, 60, 50, 40, 30, 20, 10, 5, 2, 1]
-    assert choice.n_selected == np.median([each.tested.n_features[10] for each in choice.repetitions])
+    assert choice.n_selected == np.median([each.sizes[10] for each in choice.repetitions])
     assert np.all(np.diff(choice.survival[choice.ranking]) <= 0)
-    survived = sum(
-        np.isin(np.arange(300), each.order[:n]) for each in choice.repetitions for n in each.tested.n_features
-    )
+    survived = sum(np.isin(np.arange(300), each.order[:n]) for each in choice.repetitions for n in each.sizes)
     np.testing.assert_allclose(choice.survival, survived / 60)
 
 
@@ -57,7 +55,7 @@ def test_a_tenth_rounded_up_is_dropped_from_clusters_of_more_than_five(size, lef
     ("n_features", "schedule"), [(25, [25, 20, 10, 5, 2, 1]), (3, [3, 2, 1]), (2, [2, 2, 1]), (1, [1, 1])]
 )
 def test_the_schedule_shrinks_to_the_features(n_features, schedule):
-    assert RCEIFE(RCEIFEMethod()).schedule(n_features) == schedule
+    assert RCEIFE(RCEIFEMethod()).schedule(samples_of(*planted(10, n_features, 0))) == schedule
 
 
 @pytest.mark.parametrize("learner", ["forest", "svm"])
@@ -128,4 +126,4 @@ def test_a_learner_without_importances_of_its_own_keeps_the_markers():
 
 
 def test_the_evaluation_has_no_more_levels_than_the_filter_leaves_features():
-    assert list(ClusterScorer(ClusterScorerMethod(filter_size=3)).levels(500)) == [1, 2, 3]
+    assert list(ClusterScorer(ClusterScorerMethod(filter_size=3)).levels(samples_of(*planted()))) == [1, 2, 3]

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 from cabc_backend.runtime.errors import Cancelled, InputError
+from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables import columns
-from cabc_backend.tables.fields import ROW_ID
 from cabc_backend.tables.table import read_dataset
 from tests.tables.tables import noise, read, values_of, warned
 

@@ -1,0 +1,64 @@
+"""Which kind of model a panel gets. The plainest one, unless another is clearly better in cross-validation."""
+
+import numpy as np
+
+from cabc_backend.engine.batches import ForestOptions
+from cabc_backend.models.forest import ForestLearner
+from cabc_backend.models.learner import Learner, held_out_scores
+from cabc_backend.models.ridge import RidgeLearner
+from cabc_backend.outcomes.samples import Samples
+from cabc_backend.outcomes.splits import at_most, folds
+from cabc_backend.preprocess.impute import take
+from cabc_backend.preprocess.vectors import unit_vectors
+
+RIDGE, PLAIN_RIDGE, FOREST = "ridge on normal scores", "ridge on the values", "random forest"
+_FOLDS = 4
+_MOST_ROWS = 4000  # that the choice is made on, and that one tree is grown on
+_TREES, _TREES_TO_CHOOSE = 300, 50
+_MOST_LEAVES = 200  # about; it keeps the stored forest of a tall table small
+# In standard errors. The panel was chosen on these rows, which flatters a model that follows them closely.
+_CLEAR_LEAD = {RIDGE: 0.0, PLAIN_RIDGE: 2.0, FOREST: 1.0}
+
+
+def kinds_of(model: str) -> tuple[str, ...]:
+    """The kinds that a value of the setting `model` allows, the plainest first."""
+    return {"auto": (RIDGE, PLAIN_RIDGE, FOREST), "linear": (RIDGE, PLAIN_RIDGE), "forest": (FOREST,)}[model]
+
+
+def learner_of(kind: str, n_rows: int, n_trees: int = _TREES) -> Learner:
+    """The learner of a kind of model, for this many training rows."""
+    if kind == FOREST:
+        min_split = max(2, min(n_rows, _MOST_ROWS) // _MOST_LEAVES)
+        return ForestLearner(ForestOptions(n_trees, sampling="balanced", min_split=min_split, max_rows=_MOST_ROWS))
+    return RidgeLearner() if kind == RIDGE else RidgeLearner(penalty=0.1, on_normal_scores=False)
+
+
+def choose_kind(
+    samples: Samples, panel: np.ndarray, rows: np.ndarray, kinds: tuple[str, ...], rng: np.random.Generator
+) -> str:
+    """The kind for a panel, judged on `rows`."""
+    if len(kinds) == 1 or not len(panel):
+        return kinds[0]
+    part = take(samples, np.sort(panel), at_most(samples, rows, _MOST_ROWS, rng))
+    inside = np.arange(len(part.subjects))
+    scores = cross_validated(part, kinds, rng)
+    covariates, targets = part.covariates_of(inside), unit_vectors(part.outcome.targets)
+    fits = [(unit_vectors(covariates.remove(part.outcome.comparable(each))) - targets) ** 2 for each in scores]
+    best = 0
+    for number in range(1, len(kinds)):
+        gains = np.bincount(part.subjects, (fits[best] - fits[number]).sum(axis=0))[np.unique(part.subjects)]
+        if gains.sum() > _CLEAR_LEAD[kinds[number]] * gains.std() * np.sqrt(len(gains)):
+            best = number
+    return kinds[best]
+
+
+def cross_validated(samples: Samples, kinds: tuple[str, ...], rng: np.random.Generator) -> np.ndarray:
+    """Each kind's held-out scores of all rows on all features, of shape (n_kinds, n_scores, n_rows)."""
+    rows, features = np.arange(len(samples.subjects)), np.arange(len(samples.values))
+    scores = np.zeros((len(kinds), samples.outcome.n_scores, len(rows)))
+    for pair in folds(samples, rows, _FOLDS, 1, rng):
+        for of_kind, kind in zip(scores, kinds, strict=True):
+            of_kind[:, pair[1]] = held_out_scores(
+                samples, learner_of(kind, len(rows), _TREES_TO_CHOOSE), features, pair, rng
+            )
+    return scores

@@ -1,0 +1,109 @@
+"""Which features are luck: q-values from decoys that compete with the features in forward selection.
+
+A decoy is a feature with its rows shuffled. All features are shuffled alike, so the decoys resemble each other as the
+features do, and subjects and levels of the covariates stay whole.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cabc_backend.outcomes.samples import Samples
+from cabc_backend.outcomes.splits import permutation
+from cabc_backend.preprocess.impute import take
+from cabc_backend.runtime.parallel import advance, spread, step
+from cabc_backend.runtime.randomness import Purpose, Seed, stream
+from cabc_backend.selection.contribution import Contribution, ForestEffort, term_vectors
+from cabc_backend.selection.filters import associate
+from cabc_backend.selection.procedure import Choice, Procedure, panel_of
+
+DRAWS = 20
+_MOST_COMPETING = 400  # features, and as many decoys: the best of each by their own test
+
+
+class Luck(NamedTuple):
+    """Per feature: its q-value, and the probability that it has nothing to do with the outcome. NaN if it is known."""
+
+    q_values: np.ndarray
+    p_false: np.ndarray
+
+
+def measure_luck(samples: Samples, rows: np.ndarray, seed: Seed) -> Luck:
+    """A q-value is the smallest estimated share of false features at any threshold that the feature's gain reaches."""
+    association = associate(samples, rows)
+    features = np.setdiff1d(association.order()[:_MOST_COMPETING], samples.known)
+    q_values, p_false = np.ones((2, len(samples.values)))
+    q_values[list(samples.known)] = p_false[list(samples.known)] = np.nan
+    if not len(features):
+        return Luck(q_values, p_false)
+    contribution = Contribution(samples, rows, features, ForestEffort(), stream(seed, Purpose.DECOYS))
+    advance(1.0)
+    tasks = [(rows, (*seed, Purpose.DECOYS, draw)) for draw in range(DRAWS)]
+    own, of_decoys, best_decoys = zip(*spread(_compete, (samples, contribution), tasks), strict=True)
+    gains = np.mean(own, axis=0)
+    order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]
+    decoys = np.sort(np.concatenate(of_decoys))
+    # As in a permutation test, the real table counts as one more draw.
+    n_false = (1 + len(decoys) - decoys.searchsorted(gains[order])) / DRAWS
+    shares = np.minimum(n_false / np.arange(1, len(order) + 1), 1)
+    q_values[features[order]] = np.minimum.accumulate(shares[::-1])[::-1]
+    p_false[features[order]] = np.minimum(_rising_slopes(n_false), 1)
+    # A feature that adds little to its like can still be beyond doubt on its own.
+    alone = (1 + (association.share[features, None] <= np.array(best_decoys)).sum(axis=1)) / (1 + DRAWS)
+    p_false[features] = np.where(alone < 0.5, np.minimum(p_false[features], alone), p_false[features])
+    return Luck(q_values, p_false)
+
+
+def _compete(data: tuple[Samples, Contribution], rows: np.ndarray, seed: Seed) -> tuple[np.ndarray, np.ndarray, float]:
+    """The features' gains against one draw of decoys, the decoys' gains, and the best decoy's own share."""
+    samples, contribution = data
+    study = take(samples, contribution.features[:0], rows)
+    study = study._replace(subjects=np.unique(study.subjects, return_inverse=True)[1])
+    donors = rows[permutation(study, stream(seed), by_outcome=False)]
+    # Testing the donors' features against these rows' outcomes needs no shuffled copy of the matrix.
+    takers = np.arange(len(samples.subjects))
+    takers[donors] = rows
+    moved = samples._replace(outcome=samples.outcome.take(takers), covariates=samples.covariates_of(takers))
+    association = associate(moved, donors)
+    best = np.setdiff1d(association.order()[:_MOST_COMPETING], samples.known)
+    part = take(moved, best, donors)
+    decoys = term_vectors(part)
+    own, gains = contribution.weigh_against(decoys.vectors)
+    return own, np.bincount(decoys.features, gains, len(best)), float(np.nan_to_num(association.share).max())
+
+
+def _rising_slopes(totals: np.ndarray) -> np.ndarray:
+    """The steps of `totals`, with neighbours pooled until they never fall."""
+    pools: list[list[float]] = []
+    for rise in np.diff(totals, prepend=0):
+        pools.append([rise, 1])
+        while len(pools) > 1 and pools[-2][0] / pools[-2][1] > pools[-1][0] / pools[-1][1]:
+            total, count = pools.pop()
+            pools[-1] = [pools[-1][0] + total, pools[-1][1] + count]
+    return np.array([total / count for total, count in pools for _ in range(int(count))])
+
+
+class Passed(NamedTuple):
+    """A choice whose panel has only the features that pass, and the known ones."""
+
+    ranking: np.ndarray
+    n_selected: int
+
+
+def passing(choice: Choice, luck: Luck, rate: float) -> Passed:
+    panel = panel_of(choice)
+    fails = luck.q_values[panel] > rate
+    return Passed(np.concatenate([panel[~fails], panel[fails], choice.ranking[len(panel) :]]), int((~fails).sum()))
+
+
+@dataclass(frozen=True)
+class WithinRate:
+    """A procedure that delivers only what passes a false discovery `rate`."""
+
+    procedure: Procedure[Any]
+    rate: float
+
+    def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Passed:
+        choice = step(0.5, None, lambda: self.procedure.select(samples, rows, seed))
+        return passing(choice, step(1.0, None, lambda: measure_luck(samples, rows, seed)), self.rate)
