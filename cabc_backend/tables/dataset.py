@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.names import NameIndex, counted, listed
+
+if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the numerical libraries
+    from cabc_backend.outcomes.samples import Samples
 
 # Why a column is no candidate.
 SUBJECT, SITE, ADJUSTED, EXCLUDED = "subject column", "site column", "adjusted for", "excluded"
@@ -48,7 +51,7 @@ class Dataset:
         Whole sentences for the user, the most important first.
     """
 
-    samples: Samples
+    samples: "Samples"
     names: list[str]
     positions: np.ndarray
     categories: dict[str, list[str]]
