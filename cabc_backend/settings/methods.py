@@ -45,7 +45,6 @@ class MethodSettings(Settings):
         "Protocol",
         "Whether to follow the method's paper to the letter.",
         METHOD,
-        advanced=False,
         choices={
             "recommended": (
                 "Recommended",
@@ -83,6 +82,7 @@ class MethodSettings(Settings):
         "Columns that are in every model, such as age or a clinical test. The panel is chosen for what it adds to "
         "them, and the verdict is on that added value.",
         STUDY,
+        advanced=False,
         since="0.2.0",
     )
     adjust_for: tuple[str, ...] = setting(
@@ -92,6 +92,7 @@ class MethodSettings(Settings):
         "Batches and confounders. What they explain does not count, samples are compared with others that are "
         "alike in them, and the delivered model does not need them.",
         STUDY,
+        advanced=False,
         since="0.2.0",
     )
     guess_batches: bool = setting(
