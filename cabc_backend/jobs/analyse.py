@@ -179,4 +179,4 @@ def _target(study: Study, target: str | None, index: NameIndex) -> str:
         ids = NameIndex([str(name) for name in study.table[study.row_ids].to_pylist()])
         if ids.get(target) is not None:
             raise InputError(f"{target!r} names a row, not a column; add --features-in-rows.")
-    return index.names[index.find(target, "class")]
+    return index.names[index.find(target, "outcome")]

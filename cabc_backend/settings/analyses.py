@@ -23,6 +23,15 @@ class SelectionSettings(ValidationSettings, TableSettings, MethodSettings):
         types=("text", "integer", "number", "boolean"),
         when={"outcome": ("auto", "survival")},
     )
+    event_values: tuple[str, ...] = setting(
+        "texts",
+        (),
+        "Values that are events",
+        "For an event column with other codes, such as 1 and 2: those that are events. All others are censored.",
+        OUTCOME,
+        since="0.2.0",
+        when={"outcome": ("auto", "survival")},
+    )
     horizon: float | None = setting(
         "number",
         None,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Settings, setting
+from cabc_backend.settings.methods import FOR_CLASSES
 from cabc_backend.settings.sections import FEATURES, OUTCOME, PANEL, STUDY, VALIDATION
 
 VALIDATIONS = {
@@ -37,8 +38,8 @@ class TableSettings(Settings):
     target: str | None = setting(
         "column",
         None,
-        "Class column",
-        "The column that holds each sample's class, such as case or control.",
+        "Outcome column",
+        "What is to be predicted: a class such as case or control, a number, or a survival time.",
         OUTCOME,
         advanced=False,
         types=("text", "integer", "number", "boolean"),
@@ -70,6 +71,7 @@ class TableSettings(Settings):
         "Unset: a label with a word such as pos, case, yes or +; else the one without control, normal, non or "
         "the like; else the first of the classes to compare; else the smaller class.",
         OUTCOME,
+        when=FOR_CLASSES,
     )
     classes: tuple[str, ...] = setting(
         "texts",
@@ -78,6 +80,7 @@ class TableSettings(Settings):
         "Use only the rows of these classes. Unset: all classes.",
         OUTCOME,
         unset="All",
+        when=FOR_CLASSES,
     )
     exclude: tuple[str, ...] = setting(
         "columns", (), "Never use as features", "Columns that must not be used as features.", FEATURES
@@ -86,7 +89,7 @@ class TableSettings(Settings):
         "columns",
         (),
         "Always use as candidates",
-        "Columns to take as they are, although they look like ids, row numbers, dates or subjects, "
+        "Columns to take as they are, although they look like ids, row numbers, dates, subjects or endpoints, "
         "or have a value such as -999 that looks like a code for missing.",
         FEATURES,
         since="0.2.0",

@@ -1,4 +1,4 @@
-"""Read what scikit-learn users have: an array, a sparse matrix or a table, and labels beside it."""
+"""Read what scikit-learn users have: an array, a sparse matrix or a table, and an outcome beside it."""
 
 import sys
 from collections.abc import Container, Sequence
@@ -12,16 +12,17 @@ from scipy import sparse
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_table
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.methods import MethodSettings
-from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.assemble import assemble
 from cabc_backend.tables.columns import NUMBER, Columns, table_columns
 from cabc_backend.tables.dataset import ADJUSTED, DATE, OTHER_TYPE, TEXT, Dataset
 from cabc_backend.tables.design import Design, columns_to_adjust, known_columns, read_design
-from cabc_backend.tables.labels import read_labels, read_units
+from cabc_backend.tables.labels import read_units
 from cabc_backend.tables.names import find_column, refuse_repeats
+from cabc_backend.tables.target import read_target, refuse_unfit_settings
 
-SMALLEST_CLASS = 3  # a selector does not validate, so it needs fewer than an analysis
+FEWEST = 3  # subjects in a class, or with an event; a selector does not validate, so it needs few
 
 _KINDS = dict.fromkeys("biuf", NUMBER) | dict.fromkeys("mM", DATE) | dict.fromkeys("OU", TEXT)
 
@@ -31,7 +32,9 @@ def read_study_arrays(X: Any, y: Any, groups: Any, settings: MethodSettings, **o
     columns = _columns(X, column_names(X))
     adjusted = columns_to_adjust(columns, settings, [*settings.named_columns(), *options.get("include", ())])
     text_features = getattr(settings, "text_features", False) or known_columns(columns, settings)
+    options |= {"outcome": settings.outcome, "always_keep": tuple(known_columns(columns, settings))}
     dataset = read_arrays(X, y, groups, adjusted=adjusted, text_features=text_features, **options)
+    refuse_unfit_settings(settings, dataset.samples.outcome.kind.name, "y")
     return dataset, read_design(dataset, columns, adjusted, settings)
 
 
@@ -52,9 +55,9 @@ def read_arrays(
     X : pandas, polars or Arrow table, or numeric array or sparse matrix, of shape (n_rows, n_features)
         Columns without text names are called x0, x1, ... and keep their order.
     y, groups : array-like of shape (n_rows,)
-        The class and the subject of each row.
+        The outcome and the subject of each row. Survival is a structured array with a field of events and one of times.
     options
-        `include`, `guess_subject` and `letter_case` of `TableSettings`.
+        Settings that say how to read a table, such as `outcome` and `include`.
     """
     n_rows, n_columns = X.shape
     if not n_rows or not n_columns:
@@ -64,25 +67,27 @@ def read_arrays(
     refuse_repeats(names)
     for name, values in (("y", y), ("groups", groups)):
         _refuse_another_order(X, values, name)
-    subject = None if groups is None else "groups"
-    settings = TableSettings(target="y", subject=subject, positive_class=positive_class, **options)
+    column, event_column = _outcome_columns(y, n_rows)
+    subject, event = None if groups is None else "groups", None if event_column is None else "y's event"
+    settings = SelectionSettings(target="y", event=event, subject=subject, positive_class=positive_class, **options)
     if settings.include:
         settings = replace(settings, include=tuple(find_column(names, name, "included") for name in settings.include))
-    labels = read_labels(_per_row(y, "y", n_rows), settings, keep=("NA",))  # Python has None and NaN
-    subjects = None
-    if groups is not None:
-        subjects = read_units(
-            _per_row(groups, "groups", n_rows), "groups", "subject", labels.rows, settings.letter_case
-        )
+
+    def subjects_at(rows: np.ndarray) -> np.ndarray | None:
+        if groups is None:
+            return None
+        return read_units(_per_row(groups, "groups", n_rows), "groups", "subject", rows, settings.letter_case)
+
+    target = read_target(column, event_column, settings, subjects_at, FEWEST, keep=("NA",))  # Python has None and NaN
     return assemble(
         _columns(X, names),
-        labels,
-        subjects,
+        target,
+        subjects_at(target.rows),
         None,
         settings,
         roles=dict.fromkeys(adjusted, ADJUSTED),
         text_features=text_features,
-        smallest_class=SMALLEST_CLASS,
+        fewest=FEWEST,
         by_name=_is_named(X),
     )
 
@@ -153,6 +158,16 @@ def _array_columns(X: Any, names: list[str]) -> Columns:
 
 def _as_text(values: Any) -> pa.Array:
     return pa.array(pd.Series(values).astype("string[python]"))
+
+
+def _outcome_columns(y: Any, n_rows: int) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+    """The outcome, and for scikit-survival's structured array its events."""
+    if not isinstance(y, np.ndarray) or y.dtype.names is None:
+        return _per_row(y, "y", n_rows), None
+    fields = sorted(y.dtype.names, key=lambda field: y.dtype[field].kind != "b")
+    if len(fields) != 2 or y.dtype[fields[0]].kind != "b" or y.dtype[fields[1]].kind not in "iuf":
+        raise InputError(f"y has the fields {y.dtype}; for survival give two, a boolean event and a numeric time.")
+    return _per_row(y[fields[1]], "y", n_rows), _per_row(y[fields[0]], "y", n_rows)
 
 
 def _per_row(values: Any, name: str, n_rows: int) -> pa.ChunkedArray:

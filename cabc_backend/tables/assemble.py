@@ -1,4 +1,4 @@
-"""From columns and labels to a checked Dataset: the part that Arrow tables, frames and arrays share."""
+"""From columns and an outcome to a checked Dataset: the part that Arrow tables, frames and arrays share."""
 
 from collections import Counter
 from collections.abc import Container
@@ -6,30 +6,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from cabc_backend.outcomes.classes import Classes
+from cabc_backend.outcomes.outcome import Outcome
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.settings.table import TableSettings
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables import checks
-from cabc_backend.tables.columns import NUMBER, Columns, by_first_appearance
-from cabc_backend.tables.dataset import COUNTER_SUMMARY, IDENTIFIER, SUBJECT, TEXT, Dataset
+from cabc_backend.tables.columns import NUMBER, Columns, crossed
+from cabc_backend.tables.dataset import COUNTER_SUMMARY, ENDPOINT, IDENTIFIER, SUBJECT, TEXT, Dataset
+from cabc_backend.tables.endpoints import other_endpoints
 from cabc_backend.tables.features import FeatureReader
-from cabc_backend.tables.labels import Labels, check_class_sizes
 from cabc_backend.tables.matrix import Tick, no_tick, read_candidates
 from cabc_backend.tables.names import counter_summaries, listed
 from cabc_backend.tables.subjects import Features, find_subjects, has_room_for_subjects
+from cabc_backend.tables.target import Target, check_size
 
 
 def assemble(
     columns: Columns,
-    labels: Labels,
+    target: Target,
     subjects: np.ndarray | None,
     sites: np.ndarray | None,
-    settings: TableSettings,
+    settings: SelectionSettings,
     *,
     roles: dict[str, str | None],
     text_features: Container[str] | bool,
-    smallest_class: int,
+    fewest: int,
     by_name: bool = True,
     tick: Tick = no_tick,
 ) -> Dataset:
@@ -39,14 +40,15 @@ def assemble(
     `text_features` says whether, or which, text columns of categories are candidates.
     Without `by_name` the candidates stay in the order of the columns.
     """
-    names, rows, target = columns.names, labels.rows, str(settings.target)
+    names, rows, outcome = columns.names, target.rows, target.outcome
     each_row = np.arange(len(rows), dtype=np.int32)
-    check_class_sizes(labels, each_row if subjects is None else subjects, target, smallest_class)
+    check_size(outcome, each_row if subjects is None else subjects, str(settings.target), fewest)
+    endpoints, of_endpoints = other_endpoints(columns, target, settings, {*roles, *settings.named_columns()})
 
     included = set(settings.include)
     known: dict[str, str | None] = {name: COUNTER_SUMMARY for name in counter_summaries(names) if name not in included}
     known |= {name: kind for name, kind in zip(names, columns.kinds, strict=True) if kind not in (NUMBER, TEXT)}
-    known |= roles
+    known |= dict.fromkeys(endpoints, ENDPOINT) | roles
     offered = [position for position, name in enumerate(names) if name not in known]
     if by_name:
         offered.sort(key=names.__getitem__)
@@ -63,7 +65,7 @@ def assemble(
     if subjects is None:
         set_aside = {name: fate for name, fate in known.items() if fate and name not in included}
         row_ids = [name for name, fate in roles.items() if fate == IDENTIFIER]
-        compared = features.to_compare(labels.y, twins, included)
+        compared = features.to_compare(outcome.strata, twins, included)
         if found := find_subjects(columns, set_aside, row_ids, compared, rows, settings.letter_case):
             features.drop([found.name])
             reader.numeric_ids.pop(found.name, None)
@@ -71,27 +73,26 @@ def assemble(
             known[found.name] = roles.get(found.name, IDENTIFIER)
             if settings.guess_subject:
                 subjects, known[found.name] = found.codes, SUBJECT
-                _check_again(labels, subjects, target, smallest_class, warnings)
+                _check_again(outcome, subjects, str(settings.target), fewest, warnings)
                 settings = replace(settings, subject=found.name if found.complete else None)
 
     if subjects is None:
-        advice = "Copies with the same class count as one subject, so that no model is tested on its own rows."
+        which = "Copies" if outcome.class_codes is None else "Copies with the same class"
+        advice = f"{which} count as one subject, so that no model is tested on its own rows."
         copies = checks.twin_warning(twins, each_row, rows, advice)
-        site = 0 if sites is None else sites
-        subjects = by_first_appearance((twins.astype(np.int64) * len(labels.classes) + labels.y) * len(rows) + site)
-        _check_again(labels, subjects, target, smallest_class, copies)
+        subjects = crossed(twins, *(codes for codes in (outcome.class_codes, sites) if codes is not None))
+        _check_again(outcome, subjects, str(settings.target), fewest, copies)
     else:
         advice = "Remove the copies or give them one subject, or the performance is too good."
         copies = checks.twin_warning(twins, subjects, rows, advice)
 
     matrix, categories = features.matrix, features.categories()
-    samples = Samples(matrix.values, Classes(labels.y, labels.classes), subjects, features.is_text(), matrix.scale)
+    samples = Samples(matrix.values, outcome, subjects, features.is_text(), matrix.scale)
     return Dataset(
         samples=samples,
         names=features.names,
         positions=np.array(offered)[matrix.kept],
         categories=categories,
-        classes=labels.classes,
         rows=rows,
         sites=sites,
         fates=_in_table_order(known, names),
@@ -100,7 +101,8 @@ def assemble(
             *warnings,
             *copies,
             *checks.leak_warnings(samples, features.names, reader.numeric_ids, tick),
-            *labels.warnings,
+            *of_endpoints,
+            *target.warnings,
             *checks.missing_code_warnings(reader.missing_codes),
             *checks.missing_value_warnings(samples, features.names, categories, tick),
         ],
@@ -141,10 +143,10 @@ class _Features:
         return Features(self.names, self.matrix.values, self.is_text(), suspects, strata, originals)
 
 
-def _check_again(labels: Labels, subjects: np.ndarray, target: str, smallest: int, causes: list[str]) -> None:
-    """Refuse classes that have become too small, with the sentences that say why rows share a subject."""
+def _check_again(outcome: Outcome, subjects: np.ndarray, target: str, fewest: int, causes: list[str]) -> None:
+    """Refuse an outcome that has too few subjects now, with the sentences that say why rows share a subject."""
     try:
-        check_class_sizes(labels, subjects, target, smallest)
+        check_size(outcome, subjects, target, fewest)
     except InputError as error:
         raise InputError(" ".join([*causes, str(error)])) from None
 
@@ -158,6 +160,6 @@ def _no_feature(fates: dict[str, str]) -> InputError:
         f"{fate}: {listed([name for name in fates if fates[name] == fate], 3)}" for fate in Counter(fates.values())
     ]
     return InputError(
-        f"No column can serve as a feature ({'; '.join(reasons) or 'there is only the class column'}); "
+        f"No column can serve as a feature ({'; '.join(reasons) or 'there is only the outcome column'}); "
         "the table needs numeric columns whose values vary."
     )

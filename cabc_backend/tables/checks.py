@@ -1,15 +1,15 @@
 """Signs that a table will give a result that is too good, each as a warning that names the columns.
 
 A check that could fire by chance allows for the number of columns that it looked at, so that it does so
-in at most about one table of 500.
+in at most about one table of 500. For an outcome that has no classes, its strata take their place.
 """
 
 from collections.abc import Mapping, Sequence
 from math import lgamma, log
-from typing import cast
 
 import numpy as np
 
+from cabc_backend.engine.ranks import mid_ranks
 from cabc_backend.outcomes.classes import Classes
 from cabc_backend.outcomes.samples import Samples, subjects_per_class
 from cabc_backend.tables.categories import MISSING_CATEGORY
@@ -19,16 +19,13 @@ from cabc_backend.tables.names import counted, listed
 
 _LOG_FALSE_ALARM = log(1 / 500)
 _FIRST_FEATURES = 8
+_IN_STEP = 0.98  # a rank correlation that hardly any marker reaches
 
 
 def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
     """The features that tell every class from every other alone, and the log of the chance of that."""
-    values, subjects, y, n_classes = (
-        samples.values,
-        samples.subjects,
-        samples.outcome.strata,
-        len(cast(Classes, samples.outcome).labels),
-    )
+    values, subjects, y = samples.values, samples.subjects, samples.outcome.strata
+    n_classes = int(y.max()) + 1
     members = [np.flatnonzero(y == code) for code in range(n_classes)]
     most = subjects_per_class(y, subjects, n_classes)
     log_factorial = np.array([lgamma(n + 1) for n in range(most.sum() + 1)])
@@ -53,7 +50,8 @@ def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
 
 def separating_beyond_chance(samples: Samples, tick: Tick) -> np.ndarray:
     """The separating features that are more than the luckiest among so many."""
-    values, y, n_classes = samples.values, samples.outcome.strata, len(cast(Classes, samples.outcome).labels)
+    values, y = samples.values, samples.outcome.strata
+    n_classes = int(y.max()) + 1
     found, log_chance = separating(samples, tick)
     sure = log_chance + log(len(values)) < _LOG_FALSE_ALARM
     # A copy of the outcome in a small table stands out only among the columns with as few values as it has.
@@ -80,7 +78,8 @@ def marking_one_class(samples: Samples, tick: Tick) -> dict[int, int]:
 
     A mere threshold does not count here: among several classes, good markers of a single one are usual.
     """
-    values, y, n_classes = samples.values, samples.outcome.strata, len(cast(Classes, samples.outcome).labels)
+    values, y = samples.values, samples.outcome.strata
+    n_classes = int(y.max()) + 1
     sizes = subjects_per_class(y, samples.subjects, n_classes).tolist()
     found: dict[int, int] = {}
     for code, size in enumerate(sizes):
@@ -103,38 +102,72 @@ def marking_one_class(samples: Samples, tick: Tick) -> dict[int, int]:
     return found
 
 
+def in_step_with(samples: Samples, outcome: np.ndarray, tick: Tick) -> np.ndarray:
+    """The numeric features that put the rows in nearly the order of `outcome`, or in its reverse, beyond chance."""
+    ranks, found = mid_ranks(outcome[None].astype(np.float64))[0], []
+    for part in blocks(*samples.values.shape):
+        tick()
+        block = np.where(samples.is_text[part, None], np.nan, samples.values[part])
+        likely = np.flatnonzero(np.abs(_correlations(block, ranks)) > 0.5)  # spares the others their sorting
+        for place in likely.tolist():
+            known = ~np.isnan(block[place])
+            own, other = mid_ranks(np.array([block[place, known], ranks[known]], np.float64))
+            closeness = abs(_correlations(own[None], other)[0])
+            # Fisher's z, with a bound on the normal tail.
+            log_chance = -(len(np.unique(samples.subjects[known])) - 3) * np.arctanh(_IN_STEP) ** 2 / 2
+            if closeness >= _IN_STEP and log_chance + log(len(samples.values)) < _LOG_FALSE_ALARM:
+                found.append(part.start + place)
+    return np.array(found, np.intp)
+
+
+def _correlations(block: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Of each feature with `other`, over the rows that it has; 0 where either is constant."""
+    known, x, y = ~np.isnan(block), np.nan_to_num(block).astype(np.float64), other - other.mean()
+    n, sum_x, sum_y = np.maximum(known.sum(axis=1), 1), x.sum(axis=1), known @ y
+    spreads = (np.square(x).sum(axis=1) - sum_x**2 / n) * (known @ y**2 - sum_y**2 / n)
+    return (x @ y - sum_x * sum_y / n) / np.sqrt(np.where(spreads > 0, spreads, np.inf))
+
+
 def leak_warnings(samples: Samples, names: Sequence[str], ids: Mapping[str, np.ndarray], tick: Tick) -> list[str]:
-    """Name the candidates, and the numeric `ids` and row numbers, that give the classes away."""
-    all_classes = separating_beyond_chance(samples, tick).tolist()
+    """Name the candidates, and the numeric `ids` and row numbers, that give the outcome away."""
+    outcome, id_names = samples.outcome, list(ids)
     id_values = np.array(list(ids.values())).reshape(len(ids), len(samples.subjects))
-    by_id, _ = separating(samples._replace(values=id_values, is_text=np.zeros(len(ids), bool)), tick)
-    warnings = _separation_warnings([names[place] for place in all_classes], [list(ids)[place] for place in by_id])
-    labels = cast(Classes, samples.outcome).labels
-    if len(labels) > 2:
+    of_ids = samples._replace(values=id_values, is_text=np.zeros(len(ids), bool))
+    if not isinstance(outcome, Classes):
+        leaks = in_step_with(samples, outcome.observed, tick)
+        if np.ptp(outcome.strata):
+            leaks = np.union1d(leaks, separating_beyond_chance(samples, tick))
+        drifting = [id_names[place] for place in in_step_with(of_ids, outcome.observed, tick)]
+        return _separation_warnings([names[place] for place in leaks], drifting, "predict", "the outcome")
+
+    all_classes = separating_beyond_chance(samples, tick).tolist()
+    drifting = [id_names[place] for place in separating(of_ids, tick)[0]]
+    warnings = _separation_warnings([names[place] for place in all_classes], drifting, "separate", "the classes")
+    if len(outcome.labels) > 2:
         marking = marking_one_class(samples, tick)
         for place in all_classes:
             marking.pop(place, None)
         for code in sorted(set(marking.values())):
             columns = [names[place] for place in marking if marking[place] == code]
             warnings.append(
-                f"The class {labels[code]!r} is given away by {listed(columns, 10)} alone, which may "
+                f"The class {outcome.labels[code]!r} is given away by {listed(columns, 10)} alone, which may "
                 "be a leak. Exclude a column that is the outcome in disguise, or was measured after it."
             )
     return warnings
 
 
-def _separation_warnings(features: Sequence[str], ids: Sequence[str]) -> list[str]:
+def _separation_warnings(features: Sequence[str], ids: Sequence[str], verb: str, what: str) -> list[str]:
     warnings = []
     if features:
-        verb, which = ("separates", "it is") if len(features) == 1 else ("each separate", "any of them is")
+        do, which = (f"{verb}s", "it is") if len(features) == 1 else (f"each {verb}", "any of them is")
         warnings.append(
-            f"{listed(features, 10)} {verb} the classes alone. If {which} the outcome in disguise, "
+            f"{listed(features, 10)} {do} {what} alone. If {which} the outcome in disguise, "
             "or was measured after it, exclude it."
         )
     if ids:
         warnings.append(
-            f"The id or row number {listed(ids)} separates the classes alone and was left out. "
-            "If the samples were measured in that order, a drift can pass for a class difference."
+            f"The id or row number {listed(ids)} {verb}s {what} alone and was left out. "
+            "If the samples were measured in that order, a drift can pass for an effect."
         )
     return warnings
 
@@ -151,13 +184,9 @@ def missing_code_warnings(codes: Mapping[str, int]) -> list[str]:
 def missing_value_warnings(
     samples: Samples, names: Sequence[str], categories: Mapping[str, list[str]], tick: Tick
 ) -> list[str]:
-    """Name the features whose gaps follow the class, and count the missing values."""
-    values, subjects, y, n_classes = (
-        samples.values,
-        samples.subjects,
-        samples.outcome.strata,
-        len(cast(Classes, samples.outcome).labels),
-    )
+    """Name the features whose gaps follow the outcome, and count the missing values."""
+    values, subjects, y = samples.values, samples.subjects, by_first_appearance(samples.outcome.strata)
+    n_classes = int(y.max()) + 1
     sizes = np.bincount(y)
     n_missing, g = np.zeros(len(values), np.int64), np.zeros(len(values))
     gap_codes = np.full(len(values), np.nan)
@@ -177,15 +206,16 @@ def missing_value_warnings(
     if not len(gappy):
         return []
     # The G-test, on as many rows as there are subjects, with Chernoff's bound on the chi-squared tail.
-    ratio = np.maximum(1, g[gappy] * (subjects.max() + 1) / len(y) / (n_classes - 1))
-    log_p = (n_classes - 1) / 2 * (np.log(ratio) + 1 - ratio)
+    freedom = max(n_classes - 1, 1)
+    ratio = np.maximum(1, g[gappy] * (subjects.max() + 1) / len(y) / freedom)
+    log_p = freedom / 2 * (np.log(ratio) + 1 - ratio)
     following = gappy[log_p + log(len(gappy)) < _LOG_FALSE_ALARM]
     warnings = []
     if len(following):
         worst = [names[i] for i in following[np.argsort(-g[following], kind="stable")]]
         warnings.append(
-            f"Whether a value is missing depends on the class in {listed(worst, 10)}, so the gaps alone can "
-            "predict the class. Exclude such a column unless its gaps are real results."
+            f"Whether a value is missing depends on the outcome in {listed(worst, 10)}, so the gaps alone can "
+            "predict it. Exclude such a column unless its gaps are real results."
         )
     if len(filled := gappy[~samples.is_text[gappy]]):
         warnings.append(

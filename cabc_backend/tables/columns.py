@@ -209,3 +209,11 @@ def by_first_appearance(codes: np.ndarray) -> np.ndarray:
     """The same grouping, numbered from 0 in the order of the rows, whatever its spelling and type."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first)).astype(np.int32)[inverse]
+
+
+def crossed(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """A code for each combination of the groupings' codes, in the order of the rows."""
+    codes = by_first_appearance(first)
+    for other in others:
+        codes = by_first_appearance(codes.astype(np.int64) * (other.max() + 1) + other)
+    return codes

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.settings.table import TableSettings
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.names import NameIndex, counted, listed
 
 if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the numerical libraries
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the nu
 # Why a column is no candidate.
 SUBJECT, SITE, ADJUSTED, EXCLUDED = "subject column", "site column", "adjusted for", "excluded"
 IDENTIFIER, ROW_NUMBER = "identifier", "row number"
-COUNTER_SUMMARY = "counter summary"
+COUNTER_SUMMARY, ENDPOINT = "counter summary", "other endpoint"
 CONSTANT, EMPTY = "constant", "empty"
 TEXT, FREE_TEXT, DATE, OTHER_TYPE = "text", "free text", "date or time", "unsupported type"
 
@@ -29,7 +29,7 @@ class Dataset:
     Attributes
     ----------
     samples
-        The candidates' values, the classes and the subjects.
+        The candidates' values, the outcome and the subjects.
     names
         The candidates, sorted by name, as in ``samples.values``.
     positions : int of shape (n_candidates,)
@@ -37,14 +37,12 @@ class Dataset:
     categories
         For each text feature, the names of its categories by code, with "" for missing. The codes are the
         feature's raw values, and `categories.category_codes` gives those of a new column.
-    classes
-        The class labels by code.
     rows : int of shape (n_rows,)
         The table rows in use.
     sites : int32 of shape (n_rows,), or None
         The site of each row, from 0 without gaps.
     fates
-        Why each other column is no candidate, in table order. The target and KNIME's RowID are not listed.
+        Why each other column is no candidate, in table order. The outcome's columns and KNIME's RowID are not listed.
     settings
         The settings, with column names as the table spells them. `subject` may have been guessed.
     warnings
@@ -55,11 +53,10 @@ class Dataset:
     names: list[str]
     positions: np.ndarray
     categories: dict[str, list[str]]
-    classes: list[str]
     rows: np.ndarray
     sites: np.ndarray | None
     fates: dict[str, str]
-    settings: TableSettings
+    settings: SelectionSettings
     warnings: list[str]
 
     def always_kept(self, wanted: Iterable[str]) -> list[int]:

@@ -8,9 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.outcomes.samples import subjects_per_class
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.runtime.limits import MOST_CLASSES
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.columns import as_text, by_first_appearance, read_words
 from cabc_backend.tables.letter_case import same_values
@@ -23,8 +21,8 @@ _NEGATIVE = {"neg", "negative", "-", "-ve", "control", "controls", "ctrl", "no",
 _NEGATIVE |= {"healthy", "normal", "benign", "non", "not", "without"}
 _WORD = re.compile(r"[-+]ve\b|\+|-(?![^\W_])|[^\W_]+")  # a dash between words is no minus
 _SIGN_AT_THE_END = re.compile(r"(?<=[^\W_])(neg|negative|pos|positive)\b")  # ERneg, seropositive
-_CODES_AS_TEXT = [f"{code}{ending}" for code in MISSING_CODES for ending in ("", ".0")]
-_CLASSES = 'the "classes" setting (Classes to compare)'
+CODES_AS_TEXT = [f"{code}{ending}" for code in MISSING_CODES for ending in ("", ".0")]
+CLASSES_SETTING = 'the "classes" setting (Classes to compare)'
 
 
 class Labels(NamedTuple):
@@ -44,16 +42,16 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings, keep: tuple[st
     """
     target = str(settings.target)
     keep = (*keep, *settings.classes, settings.positive_class or "")
-    words, codes = read_words(column, target, keep, _CODES_AS_TEXT)
+    words, codes = read_words(column, target, keep, CODES_AS_TEXT)
     if not words:
-        raise InputError(f"The class column {target!r} is empty; choose the column that holds the classes.")
+        raise InputError(f"The outcome column {target!r} is empty; choose the column that holds the outcome.")
     warnings, hint = [], ""
     if n_missing := int((codes < 0).sum()):
         spelt = [word.strip() for word in pc.unique(as_text(column, target).filter(codes < 0)).drop_null().to_pylist()]
         if named := [word for word in spelt if word not in ("", "nan")]:
             hint = (
                 f" The label {listed(named[:1])} counts as missing; if it is a class, name it with the others "
-                f"in {_CLASSES}."
+                f"in {CLASSES_SETTING}."
             )
         warnings.append(f"Left out {counted(n_missing, 'row')} with no class in {target!r}.{hint}")
     counts = np.bincount(codes[codes >= 0])
@@ -64,7 +62,7 @@ def read_labels(column: pa.ChunkedArray, settings: TableSettings, keep: tuple[st
         merged = [f"{listed([words[i] for i in group])}" for group in spellings if len(group) > 1]
         warnings.append(
             f"Labels in {target!r} that differ only in case or spaces count as one class: "
-            f"{'; '.join(merged[:5])}. The classes are {_with_counts(labels, sizes)}."
+            f"{'; '.join(merged[:5])}. The classes are {with_counts(labels, sizes)}."
         )
 
     chosen = sorted(
@@ -133,7 +131,8 @@ def _find_class(labels: list[str], wanted: str, target: str) -> int:
     raise InputError(f"There is no class {wanted!r} in {target!r}; choose from {listed(sorted(labels), 10)}.")
 
 
-def _with_counts(labels: list[str], counts: list[int]) -> str:
+def with_counts(labels: list[str], counts: list[int]) -> str:
+    """The first labels for a message, each with its number."""
     shown = [f"{label!r} ({count:,})" for label, count in zip(labels[:10], counts, strict=False)]
     return ", ".join([*shown, "..."] if len(labels) > 10 else shown)
 
@@ -150,28 +149,3 @@ def read_units(
             f"{missing[0] + 1}; fill in every {role} or remove those rows."
         )
     return by_first_appearance(same_values(pa.array(words), name, letter_case)[codes[rows]])
-
-
-def check_class_sizes(labels: Labels, subjects: np.ndarray, target: str, smallest: int) -> None:
-    """Refuse classes that are too small to split, and a column that holds no classes at all."""
-    n_classes, n_rows = len(labels.classes), len(labels.y)
-    sizes = subjects_per_class(labels.y, subjects, n_classes)
-    too_small = sizes.min() < smallest
-    if n_classes > MOST_CLASSES or (too_small and n_classes > min(20, max(4, n_rows / 3))):
-        raise InputError(
-            f"The class column {target!r} has {n_classes:,} different values in {n_rows:,} rows "
-            f"({listed(labels.classes, 3)}) and looks like a continuous measurement or an id; "
-            f"choose a column of classes, or bin this one into a few (at most {MOST_CLASSES})."
-        )
-    if too_small:
-        unit = "subject" if subjects.max() + 1 < n_rows else "sample"
-        advice = (
-            f"leave it out by naming the others in {_CLASSES}"
-            if (sizes >= smallest).sum() >= 2
-            else f"more {unit}s are needed"
-        )
-        raise InputError(
-            f"The class {labels.classes[sizes.argmin()]!r} in {target!r} has only "
-            f"{counted(sizes.min(), unit)} and each needs {smallest}; {advice}. "
-            f"The classes are {_with_counts(labels.classes, sizes.tolist())}."
-        )

@@ -99,12 +99,12 @@ class NameIndex:
 
 
 def find_column(names: Sequence[str], wanted: str, role: str) -> str:
-    """The column `wanted` as the table spells it. `role` ("class", "value") is for the message."""
+    """The column `wanted` as the table spells it. `role` ("outcome", "value") is for the message."""
     return names[NameIndex(names).find(wanted, role)]
 
 
 def guess_target(names: Sequence[str], fractional: Sequence[str] = ()) -> str | None:
-    """Among columns of a plausible type, the likeliest class column: by name, else the last that is no id.
+    """Among columns of a plausible type, the likeliest outcome column: by name, else the last that is no id.
 
     The `fractional` columns are mostly measurements, so one counts only if its name ends as a class's does:
     "disease status", but not "group size".
@@ -153,6 +153,17 @@ def is_person_name(name: str) -> bool:
 def is_shared_name(name: str) -> bool:
     """Whether the name is that of something that different subjects share, such as a batch, a tissue or an age."""
     return _SHARED.search(folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))) is not None and not is_person_name(name)
+
+
+def words_of(name: str) -> list[str]:
+    """The name's words in lower case, however they are joined: "OS.time", "vitalStatus", "Survival (days)"."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def places_with(names: Sequence[str], pattern: str) -> list[int]:
+    """The places of the names that hold the pattern when in lower case. It spares a wide table a loop."""
+    found = pc.match_substring_regex(pc.utf8_lower(pa.array(names, pa.string())), pattern)
+    return np.flatnonzero(found.to_numpy(zero_copy_only=False)).tolist()
 
 
 def counter_summaries(names: Iterable[str]) -> list[str]:

@@ -2,23 +2,25 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.outcomes.classes import Classes
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.analyses import SelectionSettings
-from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.assemble import assemble
 from cabc_backend.tables.columns import table_columns
 from cabc_backend.tables.dataset import ADJUSTED, EXCLUDED, IDENTIFIER, SITE, SUBJECT, Dataset
 from cabc_backend.tables.design import Design, columns_to_adjust, known_columns, read_design
-from cabc_backend.tables.labels import read_labels, read_units
+from cabc_backend.tables.labels import read_units
 from cabc_backend.tables.matrix import Tick, no_tick
 from cabc_backend.tables.names import NameIndex, refuse_repeats
+from cabc_backend.tables.target import read_target
+
+_FEWEST = 5  # subjects in a class, or with an event
 
 
 def read_study_table(
@@ -28,34 +30,28 @@ def read_study_table(
     check_table(table.num_rows, table.num_columns)
     columns = table_columns(table, table.schema.names)
     adjusted = columns_to_adjust(columns, settings, [*filter(None, [row_ids]), *settings.named_columns()])
-    if NameIndex(adjusted).get(settings.target or "") is not None:
-        raise InputError(f"The column {settings.target!r} is both the outcome and adjusted for; change one.")
-    roles = NameIndex([*settings.always_keep, *settings.include, *settings.exclude])
-    left_out = [name for name in annotations if roles.get(name) is None and name not in (row_ids, settings.target)]
+    for name in filter(None, (settings.target, settings.event)):
+        for role, named in (("adjusted for", adjusted), ("a known predictor", settings.always_keep)):
+            if NameIndex(named).get(name) is not None:
+                raise InputError(f"The column {name!r} is both the outcome and {role}; change one.")
+    roles = NameIndex([*filter(None, [row_ids]), *settings.named_columns()])
+    left_out = [name for name in annotations if roles.get(name) is None]
     text_features = getattr(settings, "text_features", False) or known_columns(columns, settings)
     without = replace(settings, exclude=(*settings.exclude, *left_out))
     dataset = read_dataset(table, without, row_ids=row_ids, adjusted=adjusted, text_features=text_features, tick=tick)
     # A repeat of the run must find the batches among the annotations again.
     spelt = replace(dataset.settings, exclude=dataset.settings.exclude[: len(settings.exclude)])
-    outcome = dataset.samples.outcome
-    if isinstance(outcome, Classes) and settings.cutoff != "balanced":
-        if len(outcome.labels) > 2:
-            raise InputError(
-                f"A cut-off for a wanted {settings.cutoff} needs two classes; compare two, or leave it balanced."
-            )
-        outcome = replace(outcome, cutoff=settings.cutoff, cutoff_level=settings.cutoff_level)
-    dataset = replace(dataset, settings=spelt, samples=dataset.samples._replace(outcome=outcome))
+    dataset = replace(dataset, settings=spelt)
     return dataset, read_design(dataset, columns, adjusted, settings)
 
 
 def read_dataset(
     table: pa.Table,
-    settings: TableSettings,
+    settings: SelectionSettings,
     *,
     row_ids: str | None = None,
     adjusted: Sequence[str] = (),
     text_features: Container[str] | bool = False,
-    smallest_class: int = 5,
     tick: Tick | None = None,
 ) -> Dataset:
     """Check a table and turn it into the arrays that the methods work on.
@@ -72,8 +68,6 @@ def read_dataset(
         Columns that are adjusted for, and so no features.
     text_features
         Whether, or which, text columns that hold categories are candidates.
-    smallest_class
-        The fewest subjects that a class may have.
     tick
         Called between blocks of columns; it may raise to cancel.
 
@@ -90,15 +84,16 @@ def read_dataset(
     refuse_repeats(names)
     index = NameIndex(names)
     settings = _as_spelt(settings, index)
-    target = str(settings.target)
-    labels = read_labels(table.column(index.find(target, "class")), settings)
 
-    def units(name: str | None, role: str) -> np.ndarray | None:
-        if name is None:
-            return None
-        return read_units(table.column(index.find(name, role)), name, role, labels.rows, settings.letter_case)
+    def column(name: str | None) -> pa.ChunkedArray | None:
+        return None if name is None else table.column(index.get(name))
 
-    subjects, sites = units(settings.subject, "subject"), units(settings.site, "site")
+    def units(name: str | None, role: str, rows: np.ndarray) -> np.ndarray | None:
+        return None if name is None else read_units(column(name), name, role, rows, settings.letter_case)
+
+    subjects_at = partial(units, settings.subject, "subject")
+    target = read_target(column(settings.target), column(settings.event), settings, subjects_at, _FEWEST)
+    subjects, sites = subjects_at(target.rows), units(settings.site, "site", target.rows)
     if sites is not None and not sites.any():
         raise InputError(f"The site column {settings.site!r} has only one site; unset it.")
     roles: dict[str, str | None] = dict.fromkeys(settings.exclude, EXCLUDED)
@@ -111,34 +106,35 @@ def read_dataset(
     tick()
     return assemble(
         table_columns(table, names),
-        labels,
+        target,
         subjects,
         sites,
         settings,
-        roles=roles | {target: None, ROW_ID: None},
+        roles=roles | dict.fromkeys(name for name in (settings.target, settings.event, ROW_ID) if name is not None),
         text_features=text_features,
-        smallest_class=smallest_class,
+        fewest=_FEWEST,
         tick=tick,
     )
 
 
-def _as_spelt(settings: TableSettings, index: NameIndex) -> TableSettings:
+def _as_spelt(settings: SelectionSettings, index: NameIndex) -> SelectionSettings:
     """The settings with their column names as the table spells them."""
     if settings.target is None:
-        raise InputError("No class column is set; choose the column that holds each sample's class.")
+        raise InputError("No outcome column is set; choose the column that holds what is to be predicted.")
 
     def spelt(name: str | None, role: str) -> str | None:
         return None if name is None else index.names[index.find(name, role)]
 
     settings = replace(
         settings,
-        target=spelt(settings.target, "class"),
+        target=spelt(settings.target, "outcome"),
+        event=spelt(settings.event, "event"),
         subject=spelt(settings.subject, "subject"),
         site=spelt(settings.site, "site"),
         exclude=tuple(index.names[index.find(name, "excluded")] for name in settings.exclude),
         include=tuple(index.names[index.find(name, "included")] for name in settings.include),
     )
-    for role, name in (("subject", settings.subject), ("site", settings.site)):
+    for role, name in (("event", settings.event), ("subject", settings.subject), ("site", settings.site)):
         if name == settings.target:
-            raise InputError(f"The column {name!r} is both the class and the {role} column; change one.")
+            raise InputError(f"The column {name!r} is both the outcome and the {role} column; change one.")
     return settings

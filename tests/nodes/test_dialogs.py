@@ -214,7 +214,7 @@ def test_the_class_column_is_guessed(host, labels):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"target": "clas"}, "no class column 'clas'; did you mean 'class'"),
+        ({"target": "clas"}, "no outcome column 'clas'; did you mean 'class'"),
         ({"subject": "patient"}, "no subject column 'patient'"),
         ({"site": "clinic"}, "no site column 'clinic'"),
         ({"cluster_counts": "ten, five"}, "cluster_counts .* 'ten, five'; make it whole numbers"),

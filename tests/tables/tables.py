@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from cabc_backend.settings.table import TableSettings
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.table import read_dataset
 
 
@@ -15,7 +15,7 @@ def noise(n_rows=40, n_features=3, seed=0, **columns):
 
 
 def read(table, row_ids=None, text_features=False, **settings):
-    settings = TableSettings(**{"target": "y"} | settings)
+    settings = SelectionSettings(**{"target": "y"} | settings)
     return read_dataset(table, settings, row_ids=row_ids, text_features=text_features)
 
 

@@ -25,9 +25,9 @@ def test_a_frame_is_read_like_its_table():
     before = frame.copy()
     expected = read(pa.Table.from_pandas(frame), subject="who", text_features=True)
     found = read_arrays(frame.drop(columns=["y", "who"]), frame["y"], frame["who"], text_features=True)
-    assert (found.names, found.classes, found.warnings) == (
+    assert (found.names, found.samples.outcome.labels, found.warnings) == (
         expected.names,
-        expected.classes,
+        expected.samples.outcome.labels,
         expected.warnings,
     )
     assert found.fates == {"day": "date or time", "n": "row number"}
@@ -62,4 +62,4 @@ def test_labels_must_match_the_rows():
 
 def test_the_text_na_is_a_class_in_python():
     dataset = read_arrays(np.random.default_rng(0).normal(size=(16, 2)), ["NA", "EU", "AS", None] * 4)
-    assert (dataset.classes, len(dataset.rows)) == (["AS", "EU", "NA"], 12)
+    assert (dataset.samples.outcome.labels, len(dataset.rows)) == (["AS", "EU", "NA"], 12)

@@ -50,7 +50,7 @@ def test_gaps_that_follow_the_class_are_named():
     rng = np.random.default_rng(0)
     follows = np.where((np.arange(60) % 2 == 0) & (np.arange(60) < 40), np.nan, rng.normal(size=60))
     random = np.where(rng.random(60) < 0.3, np.nan, rng.normal(size=60))
-    assert "class in 'biopsy', so" in warned(read(noise(60, biopsy=follows, other=random)), "gaps")
+    assert "outcome in 'biopsy', so" in warned(read(noise(60, biopsy=follows, other=random)), "gaps")
 
 
 @pytest.mark.parametrize("kind", ["normal", "sparse counts", "gaps"])

@@ -88,9 +88,9 @@ def test_a_missing_code_is_named_and_told_from_a_negative_measurement():
 @pytest.mark.parametrize("label", ["[Not Available]", "[unknown]", "-999", "#N/A"])
 def test_a_missing_label_is_no_third_class_unless_named(label):
     table = noise(60, y=["dead", "alive", label] * 20)
-    assert sorted(read(table).classes) == ["alive", "dead"]
+    assert sorted(read(table).samples.outcome.labels) == ["alive", "dead"]
     assert repr(label) in warned(read(table), "counts as missing")
-    assert label in read(table, classes=("dead", label)).classes
+    assert label in read(table, classes=("dead", label)).samples.outcome.labels
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_mixed_symbols_are_not_read_as_one_unit(cells):
 )
 def test_case_counts_in_symbols_only(words, n_values):
     for cells in (words * 12, words[::-1] * 12):
-        assert len(read(noise(len(cells), y=cells)).classes) == n_values
+        assert len(read(noise(len(cells), y=cells)).samples.outcome.labels) == n_values
         assert len(read(noise(len(cells), x=cells), text_features=True).categories["x"]) == n_values
 
 
@@ -136,7 +136,7 @@ def test_a_setting_decides_about_case():
     table = noise(y=["B", "b", "Dl", "w"] * 10)
     with pytest.raises(InputError, match=r"'y' has 'B' and 'b'.*letter_case"):
         read(table)
-    assert [len(read(table, letter_case=case).classes) for case in ("keep", "ignore")] == [4, 3]
+    assert [len(read(table, letter_case=case).samples.outcome.labels) for case in ("keep", "ignore")] == [4, 3]
 
 
 def test_categories_owe_nothing_to_their_names_and_missing_is_one_of_them():
@@ -158,7 +158,7 @@ def test_a_new_column_is_coded_by_the_names():
 
 def test_gaps_in_categories_that_follow_the_class_are_named():
     cells = [None if row % 2 and row < 60 else "uv"[row // 2 % 2] for row in range(80)]
-    assert warned(read(noise(80, x=cells), text_features=True), "depends on the class in 'x'")
+    assert warned(read(noise(80, x=cells), text_features=True), "depends on the outcome in 'x'")
 
 
 @pytest.mark.parametrize(
@@ -178,13 +178,14 @@ def test_gaps_in_categories_that_follow_the_class_are_named():
 def test_the_positive_class_is_read_from_the_words_that_differ(negative, positive):
     for sizes in ((10, 30), (30, 10)):
         table = noise(y=np.repeat([negative, positive], sizes))
-        assert read(table).classes == read(table, classes=(negative, positive)).classes == [negative, positive]
+        for classes in ((), (negative, positive)):
+            assert read(table, classes=classes).samples.outcome.labels == [negative, positive]
 
 
 def test_without_a_clear_word_the_first_class_named_is_positive():
     table = noise(y=["ALL"] * 30 + ["AML"] * 10)
-    assert read(table, classes=("all", "AML")).classes[1] == "ALL"
-    assert read(table, classes=("AML", "ALL")).classes[1] == "AML"
+    assert read(table, classes=("all", "AML")).samples.outcome.labels[1] == "ALL"
+    assert read(table, classes=("AML", "ALL")).samples.outcome.labels[1] == "AML"
 
 
 def repeated(n_subjects, n_each, n_features, likeness, seed=0):

@@ -22,28 +22,28 @@ from tests.tables.tables import noise, read, warned
 def test_labels_of_any_type_and_the_positive_class(y, classes):
     table = noise(y=y)
     dataset = read(table)
-    assert dataset.classes == classes
+    assert dataset.samples.outcome.labels == classes
     assert [classes[code] for code in dataset.samples.outcome.y] == table["y"].cast(pa.string()).to_pylist()
 
 
 def test_the_positive_class_and_the_classes_can_be_chosen():
     dataset = read(noise(y=["a", "b", "c", "c"] * 10), classes=("C", "a"), positive_class="c")
-    assert dataset.classes == ["a", "c"]
+    assert dataset.samples.outcome.labels == ["a", "c"]
     assert dataset.rows.tolist() == [row for row in range(40) if row % 4 != 1]
     assert dataset.samples.values.shape == (3, 30)
-    assert read(noise(y=[0.0, 1.0] * 20), positive_class=0.0).classes == ["1", "0"]
+    assert read(noise(y=[0.0, 1.0] * 20), positive_class=0.0).samples.outcome.labels == ["1", "0"]
     assert warned(read(noise(y=["a", "b", "c", "c"] * 10), positive_class="a"), "no effect")
 
 
 def test_near_duplicate_labels_are_merged_and_named():
     dataset = read(noise(y=["case"] * 12 + ["case "] * 5 + ["Case"] * 3 + ["control"] * 20))
-    assert dataset.classes == ["control", "case"]
+    assert dataset.samples.outcome.labels == ["control", "case"]
     assert "'case', 'case ' and 'Case'" in warned(dataset, "'control' (20), 'case' (20)")
     assert "control 20, case 20; positive: case" in dataset.describe()
 
 
 def test_labels_stay_apart_when_case_is_all_that_differs():
-    assert sorted(read(noise(y=["a", "A"] * 20)).classes) == ["A", "a"]
+    assert sorted(read(noise(y=["a", "A"] * 20)).samples.outcome.labels) == ["A", "a"]
 
 
 @pytest.mark.parametrize(
@@ -64,14 +64,14 @@ def test_missing_labels_are_counted(y):
         (pa.nulls(40), {}, "'y' is empty"),
         (["a", "b"] * 19 + ["rare"] * 2, {}, "'rare' in 'y' has only 2 samples.*\"classes\" setting"),
         (["a"] * 38 + ["b"] * 2, {}, "more samples are needed"),
-        (np.linspace(0, 1, 40), {}, "40 different values.*continuous"),
+        (np.linspace(0, 1, 40), {"outcome": "classes"}, "40 different values.*continuous"),
         ([f"s{i}" for i in range(40)], {}, "or an id"),
         ([[1]] * 40, {}, "convert it to text"),
         (["a", "b"] * 20, {"classes": ("a", "c")}, "no class 'c' in 'y'; choose from 'a' and 'b'"),
         (["a", "b"] * 20, {"classes": ("a",)}, "at least two classes"),
         (["a", "b"] * 20, {"positive_class": "z"}, "no class 'z'"),
-        (["a", "b"] * 20, {"target": None}, "No class column is set"),
-        (["a", "b"] * 20, {"subject": "Y"}, "both the class and the subject"),
+        (["a", "b"] * 20, {"target": None}, "No outcome column is set"),
+        (["a", "b"] * 20, {"subject": "Y"}, "both the outcome and the subject"),
     ],
 )
 def test_unusable_labels(y, settings, message):
@@ -106,6 +106,6 @@ def test_a_missing_subject_or_a_single_site_is_refused():
 def test_na_is_a_class_once_a_setting_names_it(settings):
     table = noise(y=["NA", "EU"] * 19 + ["", None])
     dataset = read(table, **settings)
-    assert (sorted(dataset.classes), len(dataset.rows)) == (["EU", "NA"], 38)
+    assert (sorted(dataset.samples.outcome.labels), len(dataset.rows)) == (["EU", "NA"], 38)
     with pytest.raises(InputError, match=r"only one class.*'NA' counts as missing"):
         read(table)

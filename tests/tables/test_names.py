@@ -68,9 +68,9 @@ def test_lists_are_capped():
     assert [listed(list("abcd")[:n], 2) for n in (1, 2, 4)] == ["'a'", "'a' and 'b'", "'a', 'b' and 2 more"]
 
 
-def test_the_modules_that_dialogs_use_are_light():
+def test_the_modules_that_dialogs_and_predictions_use_are_light():
     code = (
-        "import sys, cabc_backend.results.port, cabc_backend.runtime.limits, cabc_backend.tables.table;"
+        "import sys, cabc_backend.results.port, cabc_backend.runtime.limits, cabc_backend.tables.observed;"
         "sys.exit(len({'sklearn', 'scipy', 'numba', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -7,7 +7,7 @@ import pytest
 
 from cabc_backend.runtime.errors import Cancelled, InputError
 from cabc_backend.runtime.fields import ROW_ID
-from cabc_backend.settings.table import TableSettings
+from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables import columns
 from cabc_backend.tables.table import read_dataset
 from tests.tables.tables import noise, read, values_of, warned
@@ -136,7 +136,7 @@ def test_ranks_and_genes_named_like_ids_stay_features():
     [
         (noise().slice(0, 0), "table is empty"),
         (pa.table({}), "table is empty"),
-        (noise(n_features=0), "only the class column"),
+        (noise(n_features=0), "only the outcome column"),
         (noise(n_features=0, flat=[1] * 40), "No column can serve as a feature .constant: 'flat'"),
         (noise().rename_columns(["y", "g", "g", "h"]), "Several columns are named 'g'"),
     ],
@@ -156,7 +156,7 @@ def test_reading_can_be_cancelled_between_blocks(monkeypatch):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        read_dataset(noise(40, 20, z=[np.inf] * 40), TableSettings(target="y"), tick=tick)
+        read_dataset(noise(40, 20, z=[np.inf] * 40), SelectionSettings(target="y"), tick=tick)
 
 
 @pytest.mark.parametrize("name", ["...1", "Unnamed: 0.1", "Lfd. Nr.", "S.No", "Patienten-Nr.", "STUDYID", "RID"])
