@@ -92,7 +92,7 @@ class SelectionSettings(ValidationSettings, TableSettings, MethodSettings):
         since="0.2.0",
         minimum=0.5,
         maximum=0.999,
-        when={"cutoff": ("sensitivity", "specificity")},
+        when=FOR_CLASSES | {"cutoff": ("sensitivity", "specificity")},
     )
     raw_values: bool = setting(
         "switch",

@@ -13,7 +13,7 @@ from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.abc import ABCSettings
 from cabc_nodes import saved_paths
 from cabc_nodes.dialog import Part
-from cabc_nodes.node import AnalysisNode, node
+from cabc_nodes.node import PLOT, AnalysisNode, node
 from cabc_nodes.tables import described, to_arrow, to_column, to_knime
 from cabc_nodes.variables import Variables
 
@@ -53,7 +53,7 @@ class ABCAnalysis(AnalysisNode, saved=saved_paths.ABC_ANALYSIS, parts=[Part(ABCS
     Equal values always share a class, and the largest positive one is A. Zero and negative values are C and
     are flagged; missing values stay missing.
 
-    To select features from a table of samples with classes, choose Recursive cABC Selector.
+    To select features from a table of samples with an outcome, choose Recursive cABC Selector.
     """
 
     variables = Variables("abc_", _SUMMARY)
@@ -67,12 +67,13 @@ class ABCAnalysis(AnalysisNode, saved=saved_paths.ABC_ANALYSIS, parts=[Part(ABCS
                 self.guess("value", numbers[0])
         # The null type marks the input's columns, which keep whatever type they have in KNIME.
         schemas = output_schemas(pa.schema((name, pa.null()) for name in columns), self.read(ABCSettings))
-        return [
+        tables = [
             knext.Schema.from_columns(
                 [columns[field.name] if field.type == pa.null() else to_column(field) for field in schemas[name]]
             )
             for name in TABLES
         ]
+        return [*tables, PLOT]
 
     def analyse(self, progress: Progress, *inputs: Any) -> Result:
         from cabc_backend.analyses.abc import run_abc
@@ -80,5 +81,5 @@ class ABCAnalysis(AnalysisNode, saved=saved_paths.ABC_ANALYSIS, parts=[Part(ABCS
         check_items(inputs[0].num_rows)
         return run_abc(to_arrow(inputs[0], "table"), self.read(ABCSettings), row_ids=ROW_ID, progress=progress)
 
-    def outputs(self, result: Result) -> list[Any]:
-        return [to_knime(result.tables[name]) for name in TABLES]
+    def outputs(self, result: Result, plot: str) -> list[Any]:
+        return [*(to_knime(result.tables[name]) for name in TABLES), plot]

@@ -5,10 +5,8 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import schemas_of
-from cabc_backend.results.summary import SUMMARY
+from cabc_backend.results.summary import OF_KINDS, SHARED
 from cabc_backend.settings.analyses import ClusterScorerSettings
 from cabc_nodes import saved_paths
 from cabc_nodes.node import node
@@ -21,10 +19,10 @@ KEYWORDS = ["feature selection", "gene set", "pathway", "G-S-M", "grouping", "RC
 @node("cluster_scorer", "Cluster Scorer", knext.NodeType.LEARNER, KEYWORDS)
 @selector_ports(groups=True, plot="The scores of the best clusters or groups.")
 class ClusterScorer(Selector, saved=saved_paths.CLUSTER_SCORER, parts=[*parts(ClusterScorerSettings), GROUP_PART]):
-    """Ranks clusters or given groups of features by how well each classifies, and keeps the best.
+    """Ranks clusters or given groups of features by how well each predicts the outcome, and keeps the best.
 
     The node clusters the features, or takes your groups from the optional port: pathways, miRNA targets, or
-    the output of KNIME's own clustering nodes. It scores each group by training and testing a classifier on
+    the output of KNIME's own clustering nodes. It scores each group by training and testing a model on
     its features alone, and reduces the table to the best groups. It also measures how the best 1 to 10
     groups do together on rows that took no part in the ranking (grouping, scoring, modelling).
 
@@ -37,8 +35,8 @@ class ClusterScorer(Selector, saved=saved_paths.CLUSTER_SCORER, parts=[*parts(Cl
     """
 
     settings = ClusterScorerSettings
-    schemas = schemas_of("score-clusters", CLASSES)
-    variables = Variables("cluster_scorer_", SUMMARY)
+    command = "score-clusters"
+    variables = Variables("cluster_scorer_", SHARED, OF_KINDS)
     details: ClassVar = {
         "performance": "The mean performance of the best 1, 2, 3 and more clusters together, on each "
         "repetition's test rows.",

@@ -7,12 +7,14 @@ serve the dialog. Values come and go as the JSON that KNIME stores; the dialog i
 import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import knime.extension as knext
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.declare import Spec
+from cabc_nodes import saved_paths
 
 Json = dict[str, Any]
 
@@ -114,7 +116,7 @@ class Control:
             case "switch":
                 return knext.BoolParameter(label, text, default, since_version=since)
             case "choice":
-                return _choice(label, text, default, spec.choices, since)
+                return _choice(label, text, partial(saved_paths.default_in, self.name, default), spec.choices, since)
             case "integers" | "texts":
                 return knext.StringParameter(label, text, ", ".join(map(str, default)), since_version=since)
             case _:
@@ -207,7 +209,7 @@ def split_names(text: str) -> list[str]:
     return [item.strip() for row in rows for item in row if item.strip()]
 
 
-def _choice(label: str, text: str, default: str, choices: Mapping[str, tuple[str, str]], since: str) -> Any:
+def _choice(label: str, text: str, default: Any, choices: Mapping[str, tuple[str, str]], since: str) -> Any:
     styles = knext.EnumParameter.Style
     fits_in_a_row = sum(len(title) + 4 for title, _ in choices.values()) <= 48
     style = styles.VALUE_SWITCH if fits_in_a_row else styles.DROPDOWN

@@ -77,6 +77,10 @@ class Dialog:
         """The settings that do not apply with these inputs."""
         return set()
 
+    def conditions(self, control: Control, form: Form) -> list[Json]:
+        """What must hold of the other controls for this one to show."""
+        return [self._controls[other].has_one_of(form, values) for other, values in control.spec.when.items()]
+
     def laid_out(self, by_group: Json, context: knext.DialogCreationContext) -> Json:
         """KNIME's layout of the parameters, rearranged into the settings' sections."""
         elements = {element["scope"].rpartition("/")[2]: element for element in _leaves(by_group)}
@@ -112,7 +116,7 @@ class Dialog:
         return {title: controls for title, controls in by_section.items() if controls}
 
     def _elements(self, control: Control, form: Form) -> Iterator[Json]:
-        conditions = [self._controls[other].has_one_of(form, values) for other, values in control.spec.when.items()]
+        conditions = self.conditions(control, form)
         for element in control.elements(form):
             yield shown_if(with_options(element, isAdvanced=control.advanced), conditions)
 

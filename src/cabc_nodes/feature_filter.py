@@ -15,7 +15,7 @@ FILTER = "features"
 
 _LABEL = "Feature columns"
 _HELP = (
-    "The columns to select from. The class column and others that have a role are never candidates, on whichever "
+    "The columns to select from. The outcome and others that have a role are never candidates, on whichever "
     "side they stand, and neither are ids, dates, free text and constant columns. Of a very wide table the first "
     "and last columns are listed; the rest go with *Any unknown column*, and a pattern applies to all."
 )

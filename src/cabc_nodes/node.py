@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 
 import knime.extension as knext
 
+from cabc_backend.jobs.watcher import Watcher
+from cabc_backend.outcomes.kinds import Kind
 from cabc_backend.results.result import Result
 from cabc_backend.runtime.errors import Cancelled, InputError
 from cabc_backend.runtime.progress import Progress, Status
@@ -21,6 +23,8 @@ CATEGORY = knext.category(
     "Find the few features that matter, and learn how well they do on new samples.",
     "icons/category.png",
 )
+
+PLOT = knext.ImagePortObjectSpec(knext.ImageFormat.SVG)
 
 _ANALYSIS_SHARE = 0.97  # of the progress bar; the rest is the report's
 
@@ -45,22 +49,43 @@ def as_invalid_settings() -> Iterator[None]:
         raise knext.InvalidParametersError(str(error)) from None
 
 
+class NodeWatcher(Watcher):
+    """Moves the node's progress bar, and tells the run when it is cancelled. A long one is announced in KNIME's log."""
+
+    def __init__(self, context: knext.ExecutionContext) -> None:
+        super().__init__()
+        self._context, self._lead = context, ""
+
+    def __call__(self, status: Status) -> bool:  # type: ignore[override]
+        super().__call__(status)
+        self._context.set_progress(float(status.fraction) * _ANALYSIS_SHARE, f"{self._lead}{status}")
+        return self._context.is_canceled()
+
+    def notice(self, text: str) -> None:
+        super().notice(text)
+        self._lead = "A long run. "
+
+
 class AnalysisNode(Dialog):
-    """A node that runs one analysis. Its last output is a plot, and its view the report."""
+    """A node that runs one analysis. Its view is the report."""
 
     variables: ClassVar[Variables]
     notes: ClassVar[str] = ""  # a part of the description that several nodes share
 
     def announce(self, *specs: Any) -> list[Any]:
-        """Check the settings, and return the specs of the outputs before the plot."""
+        """Check the settings, and return the specs of the outputs. One that only the run can tell is None."""
         raise NotImplementedError
+
+    def kinds(self, *specs: Any) -> list[Kind]:
+        """The kinds of outcome that the run may have."""
+        return []
 
     def analyse(self, progress: Progress, *inputs: Any) -> Result:
         """Run the analysis. The heavy libraries are imported here, so that KNIME starts without them."""
         raise NotImplementedError
 
-    def outputs(self, result: Result) -> list[Any]:
-        """The outputs before the plot."""
+    def outputs(self, result: Any, plot: str) -> list[Any]:
+        """What the ports give. `plot` is the report's first figure."""
         raise NotImplementedError
 
     def configure(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
@@ -68,14 +93,11 @@ class AnalysisNode(Dialog):
             announced = self.announce(*specs)
         if guesses := self.guesses():
             context.set_warning("\n".join(guesses))
-        self.variables.announce(context)
-        return [*announced, knext.ImagePortObjectSpec(knext.ImageFormat.SVG)]
+        self.variables.announce(context, self.kinds(*specs))
+        return announced
 
     def execute(self, context: knext.ExecutionContext, *inputs: Any) -> list[Any] | None:
-        def progress(status: Status) -> bool:
-            context.set_progress(float(status.fraction) * _ANALYSIS_SHARE, str(status))
-            return context.is_canceled()
-
+        progress = NodeWatcher(context)
         context.set_progress(0.0, "Reading the table")
         try:
             result = self.analyse(progress, *inputs)
@@ -91,4 +113,4 @@ class AnalysisNode(Dialog):
         self.variables.push(context, result.summary)
         if result.warnings:  # a node has one warning, and a second would replace it
             context.set_warning("\n".join(result.warnings))
-        return [*self.outputs(result), next(iter(report.figures.values())), knext.view_html(report.html)]
+        return [*self.outputs(result, next(iter(report.figures.values()))), knext.view_html(report.html)]

@@ -5,10 +5,8 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import schemas_of
-from cabc_backend.results.summary import SUMMARY
+from cabc_backend.results.summary import OF_KINDS, SHARED
 from cabc_backend.settings.analyses import RCEIFESettings
 from cabc_nodes import saved_paths
 from cabc_nodes.node import node
@@ -24,11 +22,15 @@ class RCEIFELoop(Selector, saved=saved_paths.RCE_IFE_LOOP, parts=[*parts(RCEIFES
     """Selects features by eliminating clusters of them, and the weakest features inside the clusters.
 
     Recursive cluster elimination with intra-cluster feature elimination (RCE-IFE) groups correlated
-    features, scores each cluster by how well it classifies, keeps the best clusters and drops their least
-    important members. It does so again with ever fewer clusters. The whole descent is repeated on many
-    splits of the samples, and the features are ranked by how long they survived. Under the recommended
-    protocol, and unless you give groups, the best 150 are then put in a new order by what each adds
-    to the others and by their permutation importance. The panel is the top of the ranking.
+    features, scores each cluster by how well it predicts, keeps the best clusters and drops their least
+    important members. It does so again with ever fewer clusters, and repeats the whole descent on several
+    splits of the samples. The paper ranks the features by how long they survived.
+
+    **By default a further step, which is not the paper's, decides the final ranking.** Forward ridge selection
+    orders the longest survivors by what each adds to the others, and the panel is the top of that order. It
+    often shares few features with the paper's, so name the step when you report a result. The Features table
+    has both ranks. For the paper's ranking, set *Final ranking* to *Survival* or *Protocol* to *Published*,
+    among the advanced settings. Given groups are ranked by survival unless you choose otherwise.
 
     Choose it for thousands of correlated numeric features, such as gene expression, methylation or species
     abundance. For text features, or for the smallest panel that a statistical rule supports, choose
@@ -39,8 +41,8 @@ class RCEIFELoop(Selector, saved=saved_paths.RCE_IFE_LOOP, parts=[*parts(RCEIFES
     """
 
     settings = RCEIFESettings
-    schemas = schemas_of("rce-ife", CLASSES)
-    variables = Variables("rce_ife_", SUMMARY)
+    command = "rce-ife"
+    variables = Variables("rce_ife_", SHARED, OF_KINDS)
     details: ClassVar = {
         "performance": "A row per level: the mean performance of its survivors on each repetition's test "
         "rows. Picking the best-looking row makes its figures optimistic.",

@@ -5,10 +5,8 @@ from typing import Any, ClassVar
 import knime.extension as knext
 import pyarrow as pa
 
-from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.results.schemas import schemas_of
-from cabc_backend.results.summary import SUMMARY
+from cabc_backend.results.summary import OF_KINDS, SHARED
 from cabc_backend.runtime.fields import column
 from cabc_backend.settings.analyses import CABCSettings
 from cabc_nodes import saved_paths
@@ -24,21 +22,24 @@ KEYWORDS = ["feature selection", "computed ABC", "permutation importance", "rand
 class RecursiveCABCSelector(Selector, saved=saved_paths.RECURSIVE_CABC_SELECTOR, parts=parts(CABCSettings)):
     """Selects the important few features by repeated ABC analysis of their importances.
 
-    The node measures each feature's importance: by what it adds to the others (under the recommended
-    protocol) and by permutation in random forests. It keeps set A of a computed ABC analysis, the few that hold
+    The node measures each feature's importance, keeps set A of a computed ABC analysis, the few that hold
     most of the importance, and starts again with those (Lötsch and Ultsch, 2023). It stops before accuracy
     falls, when the importances no longer differ from uniform ones, or when the set is small enough or no
     longer shrinks.
 
+    **By default the importance is not the paper's.** It is what a feature adds to the others, led by forward
+    ridge selection, so name that step when you report a result. For the paper's permutation importance in
+    random forests, set *Protocol* to *Published*, among the advanced settings.
+
     Choose it for a small panel whose size follows from the data, and for clinical tables: text columns
-    that hold categories can be features, and columns such as age can be kept throughout. For large groups
-    of correlated features, or groups from prior knowledge, choose RCE-IFE Loop.
+    that hold categories can be features. For large groups of correlated features, or groups from prior
+    knowledge, choose RCE-IFE Loop.
     """
 
     settings = CABCSettings
-    schemas = schemas_of("select", CLASSES)
+    command = "select"
     variables = Variables(
-        "cabc_", [*SUMMARY, column("stop_rules", TEXTS, "The stopping rules that hold for the panel.")]
+        "cabc_", [*SHARED, column("stop_rules", TEXTS, "The stopping rules that hold for the panel.")], OF_KINDS
     )
     details: ClassVar = {
         "performance": "A row per level of the recursion, beside the parts.",

@@ -21,8 +21,8 @@ from cabc_nodes.tables import movable, to_arrow
 sample_table_port = knext.input_table(
     "Sample table",
     "For data with a row per feature and a column per sample, as omics files come. It has a row per sample: "
-    "the sample's id, as a column or as the RowID, and its class, subject and so on. The ids are matched to "
-    "the data's column names, in any order. Its columns are not features, unless set as always kept. "
+    "the sample's id, as a column or as the RowID, and its outcome, subject and so on. The ids are matched to "
+    "the data's column names, in any order. Its columns are not features, unless set as known predictors. "
     "To join it to data with a row per sample, set *The data's rows are* to *Samples* in the advanced settings.",
     optional=True,
 )

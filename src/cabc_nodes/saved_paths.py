@@ -3,8 +3,15 @@
 They give the groups of the settings that each node had in version 0.1.0. All else is in the group `LATER`.
 """
 
+import knime.extension as knext
+
 LATER = "options"
 LATER_SINCE = "0.2.0"
+
+
+def default_in(name: str, default: str, saved_by: knext.Version) -> str:
+    """A choice's value in a workflow that did not store it. In version 0.1.0 every outcome was classes."""
+    return "classes" if name == "outcome" and saved_by < knext.Version.parse_version(LATER_SINCE) else default
 
 
 def _groups(**names: str) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Tables and their schemas, between KNIME's form and Arrow's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import knime.extension as knext
 import pyarrow as pa
@@ -12,6 +12,7 @@ from cabc_backend.tables.dataset import OTHER_TYPE
 from cabc_backend.tables.names import listed
 
 _TYPES = {TEXT: knext.string(), COUNT: knext.int32(), NUMBER: knext.double(), FLAG: knext.bool_()}
+_WITH = {"classes": "With classes", "continuous": "With a number", "survival": "With survival"}
 
 
 def to_arrow(table: knext.Table, what: str) -> pa.Table:
@@ -58,7 +59,27 @@ def to_column(field: pa.Field) -> knext.Column:
     return knext.Column(_TYPES[field.type], field.name)
 
 
+def to_schema(fields: Iterable[pa.Field]) -> knext.Schema:
+    """A declared result table, for `configure`."""
+    return knext.Schema.from_columns([to_column(field) for field in fields])
+
+
 def described(fields: Iterable[pa.Field], prefix: str = "") -> str:
     """Declared columns or variables as a Markdown list, for a description."""
     lines = [f"- `{prefix}{field.name}`: {field.metadata[b'description'].decode()}" for field in fields]
     return "\n\n" + "\n".join(lines)
+
+
+def described_by_kind(by_kind: Mapping[str, Sequence[pa.Field]], prefix: str = "") -> str:
+    """The same for each kind of outcome: first what all have, and then what is a kind's own."""
+    first, *others = by_kind.values()
+    common = [
+        field
+        for field in first
+        if all(any(field.equals(twin, check_metadata=True) for twin in other) for other in others)
+    ]
+    text = described(common, prefix) if common else ""
+    for kind, fields in by_kind.items():
+        if own := [field for field in fields if field not in common]:
+            text += f"\n\n{_WITH[kind]}:{described(own, prefix)}"
+    return text

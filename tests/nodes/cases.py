@@ -14,9 +14,11 @@ from tests.nodes.host import selection_port
 SELECTORS = ("rce_ife_loop", "recursive_cabc_selector", "cluster_scorer")
 NODES = ("abc_analysis", *SELECTORS, "apply_selection")
 PLANTED = {"g00", "g01", "g02"}
+PREFIXES = {"rce_ife_loop": "rce_ife_", "recursive_cabc_selector": "cabc_", "cluster_scorer": "cluster_scorer_"}
 
 _QUICK = {
     "n_trees": 15,
+    "outer_repeats": 1,
     "repetitions": 2,
     "scoring_splits": 2,
     "validation": "none",
@@ -47,6 +49,10 @@ def quick(node, **settings):
     return node.set(**{name: value for name, value in _QUICK.items() if name in node.settings} | settings)
 
 
+def variable(selector, name):
+    return selector.variables[PREFIXES[selector.id] + name]
+
+
 def planted(n_rows=40, n_features=20, shift=2.0, seed=0):
     """Samples s0, s1, ... whose class shows in the first three features."""
     y = np.arange(n_rows) % 2
@@ -55,6 +61,29 @@ def planted(n_rows=40, n_features=20, shift=2.0, seed=0):
     features = {f"g{i:02}": column for i, column in enumerate(values)}
     row_ids = [f"s{i}" for i in range(n_rows)]
     return pa.table({ROW_ID: row_ids, **features, "class": np.array(["control", "case"])[y]})
+
+
+def study(kind, n_rows=60, seed=0, **options):
+    """A table like `planted` with this kind of outcome, and the settings that name it."""
+    table = planted(n_rows, seed=seed, **options)
+    if kind == "classes":
+        return table, {"target": "class"}
+    rng, table = np.random.default_rng([seed, 1]), table.drop_columns("class")
+    signal = (table["g00"].to_numpy() + table["g01"].to_numpy()) / 2
+    if kind == "continuous":
+        return with_columns(table, dose=signal + rng.normal(0, 0.5, n_rows)), {"target": "dose"}
+    times, ends = rng.exponential(50 * np.exp(-signal)), rng.uniform(10, 100, n_rows)
+    table = with_columns(table, months=np.minimum(times, ends), state=np.where(times < ends, "dead", "alive"))
+    return table, {"target": "months", "event": "state"}
+
+
+def counts(n_rows=40, n_features=60, seed=0):
+    """Reads of very different depths. The first three genes are higher in the cases."""
+    rng, y = np.random.default_rng(seed), np.arange(n_rows) % 2
+    means = np.geomspace(300, 20, n_features)[:, None] * rng.lognormal(0, 0.6, n_rows)
+    means[:3] *= 1 + 2 * y
+    genes = {f"g{i:02}": row.astype(np.int32) for i, row in enumerate(rng.negative_binomial(10, 10 / (10 + means)))}
+    return pa.table({ROW_ID: [f"s{i}" for i in range(n_rows)], **genes, "class": np.array(["control", "case"])[y]})
 
 
 def with_columns(table, **columns):

@@ -18,9 +18,14 @@ def resolve(document, scope):
 
 def _holds(condition, dialog):
     if "conditions" in condition:
-        return all(_holds(part, dialog) for part in condition["conditions"])
+        combine = {"AND": all, "OR": any}[condition["type"]]
+        return combine(_holds(part, dialog) for part in condition["conditions"])
     value = resolve(dialog["data"], condition["scope"].replace("/properties", ""))
-    return {"const": value} in condition["schema"]["oneOf"]
+    return _fits(value, condition["schema"])
+
+
+def _fits(value, schema):
+    return not _fits(value, schema["not"]) if "not" in schema else {"const": value} in schema["oneOf"]
 
 
 def shown(dialog, advanced=False):

@@ -20,7 +20,7 @@ def test_the_columns_are_known_before_the_run_and_stay_intact(host):
 
 
 def test_nothing_is_announced_until_the_selector_has_run(host):
-    waiting = selection_port(host.node("rce_ife_loop").configure(TABLE)[-2], "")
+    waiting = selection_port(host.node("rce_ife_loop").configure(TABLE)[-3], "")
     assert host.node("apply_selection").configure(waiting, TABLE) == [None]
 
 

@@ -68,7 +68,7 @@ def test_controls_and_settings_correspond(host, node_id):
     assert {(spec.section, spec.label) for spec in always_there} <= titles
     for settings in settings_classes(node_id):
         assert node.read(settings) == settings()
-    assert 1 <= len(shown(dialog)) <= 10
+    assert 1 <= len(shown(dialog)) <= 9
 
 
 def another_value(spec):
@@ -123,10 +123,28 @@ def test_what_does_not_apply_is_hidden(host):
 
     table, groups = planted(), pa.table({"pathway": ["p"], "gene": ["g00"]})
     assert "site" in all_shown(table) - all_shown(table, validation="none")
+    assert "site" in all_shown(table, validation="none", site="class")  # it is still adjusted for
     assert {"n_clusters", "clustering"} <= all_shown(table) - all_shown(table, None, groups)
     in_rows = all_shown(*features_in_rows(table))
     assert all_shown(table) - in_rows == {"features"}
     assert in_rows - all_shown(table) == {"feature_names", "exclude_typed"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, {"event", "positive_class", "cutoff", "weight_auc"}),
+        ({"event": "class"}, {"event", "horizon"}),
+        ({"outcome": "survival"}, {"event", "horizon"}),
+        ({"outcome": "classes", "event": "class"}, {"positive_class", "cutoff", "weight_auc"}),
+        ({"outcome": "continuous", "cutoff": "sensitivity"}, set()),
+        ({"cutoff": "sensitivity"}, {"event", "positive_class", "cutoff", "cutoff_level", "weight_auc"}),
+    ],
+)
+def test_a_setting_for_one_kind_of_outcome_shows_only_with_it(host, settings, expected):
+    dialog = host.node("rce_ife_loop", **settings).dialog(planted())
+    names = {name.removesuffix("_choice") for name in shown(dialog, advanced=True)}
+    assert names & {"event", "horizon", "positive_class", "cutoff", "cutoff_level", "weight_auc"} == expected
 
 
 def test_lists_offer_fitting_columns_and_none_only_where_it_is_allowed(host):
@@ -223,6 +241,8 @@ def test_the_class_column_is_guessed(host, labels):
         ({"n_features_to_select": -3}, "n_features_to_select .* is -3; make it a whole number from 1"),
         ({"positive_class_choice": "custom"}, "is empty; fill it in"),
         ({"learner": "FOREST"}, "not one of the available options: 'forest', 'svm'"),
+        ({"outcome": "survival", "target": "g00"}, "needs its event column"),
+        ({"event": "class"}, "Choose the outcome column"),
         ({"layout": "features_in_rows"}, "add that port"),
     ],
 )
@@ -233,5 +253,5 @@ def test_bad_settings_are_refused_before_the_run(host, settings, message):
 
 
 def test_a_table_without_a_plausible_class_asks_for_one(host):
-    with pytest.raises(NodeFailed, match="choose the class column"):
+    with pytest.raises(NodeFailed, match="choose the outcome column"):
         host.node("cluster_scorer").configure(planted().drop_columns("class"))

@@ -9,7 +9,7 @@ import pytest
 from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.declare import setting
-from tests.nodes.cases import SELECTORS, inputs_for, planted, settings_classes
+from tests.nodes.cases import PREFIXES, SELECTORS, inputs_for, planted, settings_classes, with_columns
 from tests.nodes.freeze import SAVED
 from tests.nodes.host import ROOT, selection_port
 
@@ -56,6 +56,14 @@ def test_the_settings_of_0_1_keep_their_meaning(host, node_id):
         values = {name: value for kind in settings_classes(node_id) for name, value in vars(node.read(kind)).items()}
         assert {name: values[name] for name in expected} == expected
         node.dialog(*inputs_for(host, node_id))
+
+
+@pytest.mark.parametrize("node_id", SELECTORS)
+def test_a_workflow_of_0_1_reads_numbers_as_classes_and_configures_what_follows(host, node_id):
+    node, table = saved_node(host, node_id), with_columns(planted(), **{"class": [0, 1] * 20})
+    for _ in ("as saved", "saved again"):
+        assert node.configure(table)[1:-3] == host.node(node_id).configure(planted())[1:-3]
+        assert node.settings["outcome"] == "classes" and node.variables.keys() > {PREFIXES[node_id] + "auc"}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

@@ -1,5 +1,6 @@
 """The three selection nodes on ordinary input."""
 
+import logging
 import math
 import threading
 from xml.etree import ElementTree
@@ -10,7 +11,17 @@ import pytest
 from click.testing import CliRunner
 
 from cabc_backend.runtime.fields import ROW_ID
-from tests.nodes.cases import PLANTED, SELECTORS, features_in_rows, outputs, planted, quick, with_columns
+from tests.nodes.cases import (
+    PLANTED,
+    PREFIXES,
+    SELECTORS,
+    features_in_rows,
+    outputs,
+    planted,
+    quick,
+    variable,
+    with_columns,
+)
 from tests.nodes.host import NodeFailed
 from tests.shared_data import shared_file
 
@@ -19,20 +30,14 @@ COMMANDS = {
     "recursive_cabc_selector": "select",
     "cluster_scorer": "score-clusters",
 }
-PREFIXES = {
-    "rce_ife_loop": "rce_ife_",
-    "recursive_cabc_selector": "cabc_",
-    "cluster_scorer": "cluster_scorer_",
-}
-
-
-def variable(node, name):
-    return node.variables[PREFIXES[node.id] + name]
 
 
 def test_the_ports(host):
     ports = {node: [port["name"] for port in host.nodes[node]["output_port_specifier"]] for node in SELECTORS}
-    first, last = ["Reduced table", "Features", "Performance"], ["Validation", "Selection", "Plot"]
+    first, last = (
+        ["Reduced table", "Features", "Performance"],
+        ["Validation", "Selection", "Plot", "Held-out predictions"],
+    )
     assert ports == {
         "rce_ife_loop": [*first, "Repetitions", *last],
         "recursive_cabc_selector": [*first, "Importances", *last],
@@ -176,3 +181,15 @@ def test_a_long_run_shows_the_time_left_and_stops_when_cancelled(host, node_id):
     assert 0 < node.progress[-1][0] < 0.9
     assert set(threading.enumerate()) <= threads
     assert variable(node, "panel") == [""]
+
+
+def test_a_run_of_over_a_minute_says_so_early(host, monkeypatch):
+    from _node_backend_launcher import KnimeLogHandler
+
+    monkeypatch.setattr(logging.getLogger("cabc_backend"), "handlers", [KnimeLogHandler(host.backend)])
+    node = quick(host.node("recursive_cabc_selector"), validation="nested", permutations=10_000, outer_folds=20)
+    node.is_canceled = lambda: node.progress[-1][1].endswith(" min left")
+    with pytest.raises(NodeFailed, match=r"^Canceled"):
+        node.execute(planted())
+    assert node.progress[-1][1].startswith("A long run. ") and node.progress[-1][0] < 0.5
+    assert any("more than a minute" in text and level == "warn" for text, level in node.log)
