@@ -34,6 +34,10 @@ def read_study(source: Source, request: Request, samples_source: Source | None =
     loaded = read_table(source, replace(request, is_study=True))
     if isinstance(samples, Loaded) and request.id_column is None and _names_come_last(loaded, samples.table):
         return read_study(source, replace(request, id_column=loaded.table.field(-1).name), samples_source)
+    if isinstance(samples, Loaded) and not loaded.features_in_rows and _ids_head_the_columns(loaded, samples.table):
+        study = read_study(source, replace(request, features_in_rows=True), samples_source)
+        turned = "The sample table's ids head the data's columns, so the features are taken to be in rows."
+        return replace(study, warnings=[turned, *study.warnings])
     rearranged: Study | None
     if loaded.features_in_rows:
         rearranged = _turned(loaded, request.id_column)
@@ -116,6 +120,16 @@ def _names_come_last(loaded: Loaded, samples: pa.Table) -> bool:
         return False
     texts = (read_names(column) for column in samples.columns if kind_of(column.type) == TEXT)
     return any(loaded.table.field(0).name in names for names in texts)
+
+
+def _ids_head_the_columns(loaded: Loaded, samples: pa.Table) -> bool:
+    """Whether most of the data's columns are named after samples, and none of its rows is."""
+    headers = set(loaded.table.schema.names)
+    texts = [set(read_names(column)) - {""} for column in samples.columns if kind_of(column.type) == TEXT]
+    ids = max(texts, key=lambda ids: len(ids & headers), default=set())
+    if 2 * len(ids & headers) <= loaded.table.num_columns:
+        return False
+    return all(ids.isdisjoint(read_names(column)) for column in loaded.table.columns if kind_of(column.type) == TEXT)
 
 
 def _read_samples(source: Source, request: Request) -> Loaded | list[str]:
