@@ -26,7 +26,8 @@ from cabc_backend.selection.aggregation import selection_frequency, stability
 from cabc_backend.selection.procedure import Choice, panel_of
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.dataset import Dataset
-from cabc_backend.tables.design import Design, Grouping
+from cabc_backend.tables.design import Design
+from cabc_backend.tables.grouping import Grouping
 from cabc_backend.tables.names import distinct
 from cabc_backend.tables.subgroups import subgroups
 from cabc_backend.tables.table import read_study_table

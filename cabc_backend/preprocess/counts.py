@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from cabc_backend.outcomes.samples import Samples
-from cabc_backend.preprocess.vectors import blocks
+from cabc_backend.engine.ranks import mid_ranks
+from cabc_backend.preprocess.normalise import Read
+from cabc_backend.preprocess.vectors import blocks, unit_vectors
 
-_FEWEST_COUNTS = 20
+_FEWEST_COUNTS, _MANY_COUNTS = 20, 200
 _MOST_EXAMINED, _MOST_CELLS = 2000, 200_000
+_UNEVEN = 0.2  # the totals' coefficient of variation
+_SHARED, _NOT_SHARED = 0.3, 0.1  # a typical feature's correlation with the others
+_SAME_DEPTH = 1e-3  # totals that differ by less were rarefied or scaled
 
 
 def evenly_spaced(features: np.ndarray, n_rows: int) -> np.ndarray:
@@ -20,63 +24,88 @@ def are_whole(values: np.ndarray) -> np.ndarray:
     return ~((values < 0) | (np.floor(values) < values)).any(axis=1)
 
 
-def look_like_counts(samples: Samples, features: np.ndarray) -> bool:
-    """Whether most of these features are counts of reads, cells or words.
-
-    Counts vary at least as much as their mean, and have neither a ceiling nor a floor above zero, as genotypes,
-    scales, pixels and clipped intensities do. They also differ in size, from feature to feature or from row to row.
-    """
+def look_like_counts(read: Read, features: np.ndarray, n_rows: int) -> bool:
+    """Whether most of these features are counts of reads, cells or words."""
     if len(features) < _FEWEST_COUNTS:
         return False
-    examined = evenly_spaced(features, len(samples.subjects))
-    if are_whole(samples.raw(examined[:: 1 + len(examined) // 50])).mean() < 0.5:  # spares most tables the rest
+    examined = evenly_spaced(features, n_rows)
+    if are_whole(read(examined[:: 1 + len(examined) // 50])).mean() < 0.5:  # spares most tables the rest
         return False
-    values = samples.raw(examined)
+    values = read(examined)
     whole = are_whole(values) & (np.fmax.reduce(values, axis=1) < 2**53)
     if whole.mean() < 0.8 or whole.sum() < min(_FEWEST_COUNTS, len(examined)):
         return False
     values = values[whole]
-    means, highest, lowest = np.nanmean(values, axis=1), np.nanmax(values, axis=1), np.nanmin(values, axis=1)
-    totals = np.nansum(values, axis=0)
-    is_dispersed = np.mean(np.nanvar(values, axis=1) >= 0.6 * means) >= 0.85
-    most_shared = max(2, 0.05 * len(values))
-    is_bounded = (highest == highest.max()).sum() > most_shared or (
-        lowest == max(lowest.min(), 2)
-    ).sum() > 4 * most_shared
-    differ = np.quantile(means, 0.95) > 10 * np.quantile(means, 0.05) or totals.std() > 0.2 * totals.mean()
-    return bool(is_dispersed and not is_bounded and differ)
+    return _vary_as_counts(values) and _come_from_one_total(values, are_many=len(features) >= _MANY_COUNTS)
 
 
-def amounts_among(samples: Samples, features: np.ndarray, whole_only: bool) -> np.ndarray:
+def _vary_as_counts(values: np.ndarray) -> bool:
+    """Counts vary about as much as their mean, or more.
+
+    They share neither a ceiling nor a floor above zero, as genotypes, scales, pixels and clipped intensities do.
+    """
+    highest, lowest = np.nanmax(values, axis=1), np.nanmin(values, axis=1)
+    is_dispersed = np.mean(np.nanvar(values, axis=1) >= 0.6 * np.nanmean(values, axis=1)) >= 0.85
+    by_chance = max(2, 0.05 * len(values))
+    has_ceiling = (highest == highest.max()).sum() > by_chance
+    has_floor = (lowest == max(lowest.min(), 2)).sum() > 4 * by_chance
+    return bool(is_dispersed and not has_ceiling and not has_floor)
+
+
+def _come_from_one_total(values: np.ndarray, are_many: bool) -> bool:
+    """Counts rise and fall together with the depth, or else differ widely in size.
+
+    But the uneven totals of a few unrelated columns, such as an income and a number of visits, are no depth.
+    """
+    logs = unit_vectors(np.log1p(np.nan_to_num(values)))
+    shared = np.median((logs * unit_vectors(logs.sum(axis=0) - logs)).sum(axis=1))
+    means, totals = np.nanmean(values, axis=1), np.nansum(values, axis=0)
+    if totals.std() > _UNEVEN * totals.mean():
+        return bool(are_many or shared > _NOT_SHARED)
+    return bool(shared > _SHARED or np.quantile(means, 0.95) > 10 * np.quantile(means, 0.05))
+
+
+def amounts_among(read: Read, features: np.ndarray, n_rows: int, whole_only: bool) -> np.ndarray:
     """Those of the features that have no negative value and, if that is asked for, no fraction."""
     fits = np.empty(len(features), bool)
-    for block in blocks(len(features), len(samples.subjects)):
-        values = samples.raw(features[block])
+    for block in blocks(len(features), n_rows):
+        values = read(features[block])
         fits[block] = are_whole(values) if whole_only else ~(values < 0).any(axis=1)
     return features[fits]
 
 
-def row_totals(samples: Samples, features: np.ndarray) -> np.ndarray:
-    totals = np.zeros(len(samples.subjects))
-    for block in blocks(len(features), len(totals)):
-        totals += np.nansum(samples.raw(features[block]), axis=0)
+def row_totals(read: Read, features: np.ndarray, n_rows: int) -> np.ndarray:
+    totals = np.zeros(n_rows)
+    for block in blocks(len(features), n_rows):
+        totals += np.nansum(read(features[block]), axis=0)
     return totals
 
 
-def following_depth(samples: Samples, features: np.ndarray) -> np.ndarray:
+def log_depths(read: Read, features: np.ndarray, n_rows: int) -> np.ndarray:
+    """The logarithm of each row's total; all zero if the totals differ only by rounding."""
+    totals = row_totals(read, features, n_rows)
+    return np.log1p(totals) if totals.std() > _SAME_DEPTH * totals.mean() else np.zeros(n_rows)
+
+
+def following_depth(read: Read, features: np.ndarray, n_rows: int) -> np.ndarray:
     """The features without those that cannot be counts from the same run, such as an age or a flag.
 
-    A count grows in proportion to its row's total: on relative scales, with a slope of 1. And a count that is 1 in a
-    quarter of the rows is also 2 in some.
+    A count grows in proportion to its row's total: on relative scales, with a slope of 1. One huge library can hide
+    that, so a feature is also a count if it follows the totals' order and varies half as much as they do.
+    And a count that is 1 in a quarter of the rows is also 2 in some.
     """
-    depth = row_totals(samples, features)
-    depth = depth / (depth.mean() or 1) - 1
+    totals = row_totals(read, features, n_rows)
+    depth, order = totals / (totals.mean() or 1) - 1, unit_vectors(mid_ranks(totals[None]))[0]
     follows = np.empty(len(features), bool)
-    for block in blocks(len(features), len(depth)):
-        values = samples.raw(features[block])
+    for block in blocks(len(features), n_rows):
+        values = read(features[block])
         means = np.nanmean(values, axis=1)
         relative = np.nan_to_num(values / np.where(means > 0, means, 1)[:, None] - 1)
         spread = relative.std(axis=1)
-        is_flat = (spread < 1) & (relative @ depth + 5 * spread * np.linalg.norm(depth) < 0.7 * (depth @ depth))
-        follows[block] = ~is_flat & ~((np.nanmax(values, axis=1) == 1) & (means >= 0.25))
+        highest_slope = relative @ depth + 5 * spread * np.linalg.norm(depth)
+        is_flat = (spread < 1) & (highest_slope < 0.7 * (depth @ depth))
+        doubtful = is_flat & (spread > depth.std() / 2)
+        is_flat[doubtful] = unit_vectors(mid_ranks(relative[doubtful])) @ order < 3 / np.sqrt(n_rows)
+        is_flag = (np.nanmax(values, axis=1) == 1) & (means >= 0.25)
+        follows[block] = ~is_flat & ~is_flag
     return features[follows]

@@ -62,6 +62,8 @@ def lie_below_detection(values: np.ndarray) -> bool:
     gaps and its mean.
     """
     missing = np.isnan(values)
+    if not missing.any():
+        return False
     seen = ~missing.all(axis=1)
     shares = missing[seen].mean(axis=1)
     if len(np.unique(shares)) < 3:

@@ -12,7 +12,7 @@ from cabc_backend.outcomes.performance import Performance, Record
 from cabc_backend.results.columns import table_of, table_of_rows
 from cabc_backend.results.schemas import ALL_FEATURES, KNOWN, PANEL, Schemas
 from cabc_backend.runtime.fields import NUMBER
-from cabc_backend.tables.design import Grouping
+from cabc_backend.tables.grouping import Grouping
 from cabc_backend.validation.nested import Validation
 
 SIZES = (1, 2, 3, 5, 8, 13, 20, 35, 55, 90)

@@ -14,10 +14,11 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.methods import MethodSettings
+from cabc_backend.tables.adjustment import columns_to_adjust, known_columns
 from cabc_backend.tables.assemble import assemble
 from cabc_backend.tables.columns import NUMBER, Columns, table_columns
 from cabc_backend.tables.dataset import ADJUSTED, DATE, OTHER_TYPE, TEXT, Dataset
-from cabc_backend.tables.design import Design, columns_to_adjust, known_columns, read_design
+from cabc_backend.tables.design import Design, read_design
 from cabc_backend.tables.labels import read_units
 from cabc_backend.tables.names import find_column, refuse_repeats
 from cabc_backend.tables.target import read_target, refuse_unfit_settings

@@ -18,7 +18,7 @@ from cabc_backend.tables.matrix import Tick
 from cabc_backend.tables.names import counted, listed
 
 _LOG_FALSE_ALARM = log(1 / 500)
-_FIRST_FEATURES = 8
+_FIRST_FEATURES, _FIRST_ROWS = 8, 8
 _IN_STEP = 0.98  # a rank correlation that hardly any marker reaches
 
 
@@ -102,6 +102,38 @@ def marking_one_class(samples: Samples, tick: Tick) -> dict[int, int]:
     return found
 
 
+def confined_to_one_class(samples: Samples, tick: Tick) -> dict[int, tuple[int, int]]:
+    """The flags and categories with a value that only one class has, too often for chance: that class, and how often.
+
+    A drug that only patients take is such a flag.
+    """
+    values, y, subjects = samples.values, samples.outcome.strata, samples.subjects
+    tops = np.sort(values[:, :_FIRST_ROWS], axis=1)
+    likely = np.flatnonzero(samples.is_text | ((is_new(tops) & ~np.isnan(tops)).sum(axis=1) <= 2))
+    log_shares, rows_per_subject = np.log(np.bincount(y) / len(y)), len(y) / (subjects.max() + 1)
+    found, n_tests = {}, 0
+    for part in blocks(len(likely), len(y)):
+        tick()
+        block = values[likely[part]]
+        low, high = np.fmin.reduce(block, axis=1)[:, None], np.fmax.reduce(block, axis=1)[:, None]
+        is_flag = ((block == low) | (block == high) | np.isnan(block)).all(axis=1)
+        places = likely[part][is_flag | samples.is_text[likely[part]]]
+        order = np.argsort(values[places], axis=1)
+        ordered = np.take_along_axis(values[places], order, axis=1)
+        starts = np.flatnonzero(is_new(ordered))  # of each value of each feature; every NaN stands alone
+        sizes, classes = np.diff(starts, append=ordered.size), y[order].ravel()
+        is_pure = np.minimum.reduceat(classes, starts) == np.maximum.reduceat(classes, starts)
+        log_chance = np.where(is_pure, sizes / rows_per_subject * log_shares[classes[starts]], 0)
+        n_tests += int((sizes > 1).sum()) * len(log_shares)
+        for run in np.flatnonzero(log_chance < _LOG_FALSE_ALARM).tolist():
+            found[log_chance[run], places[starts[run] // len(y)]] = int(classes[starts[run]]), int(sizes[run])
+    return {
+        int(place): found[chance, place]
+        for chance, place in sorted(found, reverse=True)  # so a feature's least likely value stands
+        if chance + log(n_tests) < _LOG_FALSE_ALARM
+    }
+
+
 def in_step_with(samples: Samples, outcome: np.ndarray, tick: Tick) -> np.ndarray:
     """The numeric features that put the rows in nearly the order of `outcome`, or in its reverse, beyond chance."""
     ranks, found = mid_ranks(outcome[None].astype(np.float64))[0], []
@@ -143,16 +175,23 @@ def leak_warnings(samples: Samples, names: Sequence[str], ids: Mapping[str, np.n
     all_classes = separating_beyond_chance(samples, tick).tolist()
     drifting = [id_names[place] for place in separating(of_ids, tick)[0]]
     warnings = _separation_warnings([names[place] for place in all_classes], drifting, "separate", "the classes")
-    if len(outcome.labels) > 2:
-        marking = marking_one_class(samples, tick)
-        for place in all_classes:
-            marking.pop(place, None)
-        for code in sorted(set(marking.values())):
-            columns = [names[place] for place in marking if marking[place] == code]
-            warnings.append(
-                f"The class {outcome.labels[code]!r} is given away by {listed(columns, 10)} alone, which may "
-                "be a leak. Exclude a column that is the outcome in disguise, or was measured after it."
-            )
+    marking = marking_one_class(samples, tick) if len(outcome.labels) > 2 else {}
+    marking = {place: code for place, code in marking.items() if place not in all_classes}
+    for code in sorted(set(marking.values())):
+        columns = [names[place] for place in marking if marking[place] == code]
+        warnings.append(
+            f"The class {outcome.labels[code]!r} is given away by {listed(columns, 10)} alone, which may "
+            "be a leak. Exclude a column that is the outcome in disguise, or was measured after it."
+        )
+    confined, named = confined_to_one_class(samples, tick), {*all_classes, *marking}
+    if places := [place for place in reversed(confined) if place not in named]:
+        code, n_rows = confined[places[0]]
+        others = f" Likewise {listed([names[place] for place in places[1:]])}." if len(places) > 1 else ""
+        warnings.append(
+            f"All {n_rows:,} rows with a certain value of {names[places[0]]!r} are of the class "
+            f"{outcome.labels[code]!r}.{others} If such a column follows from the outcome, as a treatment does, it is "
+            "a leak: exclude it, or name it in adjust_for (Adjust for) so that its effects do not count either."
+        )
     return warnings
 
 

@@ -33,7 +33,7 @@ _FOLLOWS_THE_TIME = 0.5
 def other_endpoints(
     columns: Columns, target: Target, settings: SelectionSettings, taken: Container[str]
 ) -> tuple[list[str], list[str]]:
-    """The columns, but for those `taken` for a role, that tell how the follow-up ended; and warnings.
+    """The columns that tell how the follow-up went, and warnings. Those `taken` for a role need none.
 
     Raises
     ------
@@ -71,7 +71,7 @@ def other_endpoints(
             f"Left out {listed(found, 10)}, which would give the outcome away by telling how the follow-up went. "
             "To use such a column, name it in include (Always use as candidates)."
         )
-    return found, warnings
+    return [*times, *events], warnings
 
 
 def _times_and_events(

@@ -26,7 +26,7 @@ class Block(NamedTuple):
     high: np.ndarray
 
 
-class Candidates(NamedTuple):
+class Matrix(NamedTuple):
     """The values of the columns that vary, their places among those offered, and the others' fates."""
 
     values: np.ndarray
@@ -34,7 +34,7 @@ class Candidates(NamedTuple):
     kept: np.ndarray
     fates: dict[str, str]
 
-    def without(self, places: Sequence[int]) -> "Candidates":
+    def without(self, places: Sequence[int]) -> "Matrix":
         """The others. They move up within `values`, since a copy would double the memory."""
         if not places:
             return self
@@ -43,12 +43,10 @@ class Candidates(NamedTuple):
             if part.stop > min(places):
                 self.values[part] = self.values[stay[part]]
         scale = Scale(self.scale.offset[stay], self.scale.exponent[stay])
-        return Candidates(self.values[: len(stay)], scale, self.kept[stay], self.fates)
+        return Matrix(self.values[: len(stay)], scale, self.kept[stay], self.fates)
 
 
-def read_candidates(
-    read: Callable[[slice], Block], names: Sequence[str], n_rows: int, tick: Tick = no_tick
-) -> Candidates:
+def read_matrix(read: Callable[[slice], Block], names: Sequence[str], n_rows: int, tick: Tick = no_tick) -> Matrix:
     """Condition the columns `names` for float32, and leave out the constant and the empty ones.
 
     `read` gives a run of them. A column whose values share a sign is moved so that the one nearest zero
@@ -79,6 +77,4 @@ def read_candidates(
         values[places] = np.ldexp(block, -exponent[:, None], out=block)
         scale.offset[places], scale.exponent[places] = shift, exponent
         filled += len(block)
-    return Candidates(
-        values[:filled], Scale(scale.offset[:filled], scale.exponent[:filled]), np.flatnonzero(varies), fates
-    )
+    return Matrix(values[:filled], Scale(scale.offset[:filled], scale.exponent[:filled]), np.flatnonzero(varies), fates)

@@ -26,12 +26,12 @@ _ROW_NUMBER = re.compile(
     r"|unnamed: [\d.]+|__index.*|level_0|\.\.\.1"  # what pandas and readr call a column without a name
 )
 _ID = re.compile(
-    rf"({_ENTITY})s?|({_ENTITY}|case|pat|pt|study|accession)[ _.-]*(id|no\.?|nr\.?|num|number|code|name|index|key|#)"
+    rf"_?({_ENTITY})s?|({_ENTITY}|case|pat|pt|study|accession)[ _.-]*(id|no\.?|nr\.?|num|number|code|name|index|key|#)"
     r"|(.*[ _.-])?(id|identifier|barcode)|id[ _.]\D*|mrn|eid|ptid|usubjid|seqn|[fipr]id"
 )
 _CAMEL_ID = re.compile(r"[a-z]I[Dd]$")
 _COUNT = re.compile(rf"({_ENTITY})s|index|idx|x")  # R reads its row numbers back as X
-_PERSON_ID = re.compile(rf"({_PERSON}|pat\b|pt\b|(pat|pt)_?id|mrn|usubjid)|.*[ _.-]({_PERSON})")
+_PERSON_ID = re.compile(rf"_?({_PERSON}|pat\b|pt\b|(pat|pt)_?id|mrn|usubjid)|.*[ _.-]({_PERSON})")
 _SHARED = re.compile(
     r"(?<![a-z])(batch|plate|run|lane|chip|slide|well|platform|site|cent(er|re)|hospital|cohort|study|country|region"
     r"|tissue|type|sex|gender|age|year|visit|day|week|time(point)?|dose|treatment|mutation|genotype)(id)?(?![a-z])"

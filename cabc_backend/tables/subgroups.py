@@ -6,35 +6,45 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import fdtrc
 
-from cabc_backend.outcomes.covariates import Covariates
+from cabc_backend.tables.adjustment import level_covariates
 from cabc_backend.tables.columns import NUMBER, table_columns
-from cabc_backend.tables.dataset import ADJUSTED, EXCLUDED, SITE, TEXT, Dataset
-from cabc_backend.tables.design import Grouping, read_grouping
+from cabc_backend.tables.dataset import ADJUSTED, ENDPOINT, EXCLUDED, SITE, TEXT, Dataset
+from cabc_backend.tables.grouping import ROWS_PER_LEVEL, Grouping, read_grouping
 
-_MOST_EXAMINED, _MOST_LEVELS, _MOST_SITES = 40, 12, 100
+_MOST_EXAMINED, _MOST_SHOWN = 200, 10  # columns that are not adjusted for
+_MOST_LEVELS, _MOST_SITES = 12, 100
 _FOLLOWS = 0.05
 
 
 def subgroups(table: pa.Table, dataset: Dataset, annotations: Sequence[str]) -> dict[str, Grouping]:
-    """The sites, the batches, and other columns of a few categories that follow the outcome."""
-    sites = [name for name, fate in dataset.fates.items() if fate in (SITE, ADJUSTED)]
-    aside = [name for name, fate in dataset.fates.items() if fate in (TEXT, EXCLUDED)]
-    others = list(dict.fromkeys([*annotations, *dataset.categories, *aside]))[:_MOST_EXAMINED]
-    names = list(dict.fromkeys([*sites, *others]))
-    columns, targets, found = table_columns(table.select(names), names), dataset.samples.outcome.targets, {}
+    """The sites and batches, and then other columns of a few categories that follow the outcome, the closest first."""
+    fates = dataset.fates
+    adjusted = [name for name, fate in fates.items() if fate in (SITE, ADJUSTED)]
+    aside = [name for name, fate in fates.items() if fate in (TEXT, EXCLUDED)]
+    others = [
+        name
+        for name in dict.fromkeys([*annotations, *dataset.categories, *aside])
+        if fates.get(name) not in (SITE, ADJUSTED, ENDPOINT)
+    ]
+    names = [*adjusted, *others[:_MOST_EXAMINED]]
+    columns, groupings = table_columns(table.select(names), names), {}
     for name, kind in zip(names, columns.kinds, strict=True):
-        if kind not in (NUMBER, TEXT):
-            continue
-        grouping = read_grouping(columns, name, dataset.rows)
-        n_levels, n_rows = len(grouping.labels), len(dataset.rows)
-        most = _MOST_SITES if name in sites and (kind == TEXT or dataset.fates[name] == SITE) else _MOST_LEVELS
-        if not 2 <= n_levels <= min(most, n_rows / 3):
-            continue
-        left = float(Covariates(grouping.codes, np.empty((0, n_rows))).remove(targets).var(axis=1).sum())
-        explained, between, within = targets.var(axis=1).sum() - left, n_levels - 1, n_rows - n_levels
-        # A column that leaves nothing is the outcome under another name.
-        if name in sites or (
-            left > 1e-9 * explained and fdtrc(between, within, explained * within / (left * between)) < _FOLLOWS
-        ):
-            found[name] = grouping
-    return found
+        if kind in (NUMBER, TEXT):
+            grouping = read_grouping(columns, name, dataset.rows)
+            are_sites = fates.get(name) == SITE or (fates.get(name) == ADJUSTED and kind == TEXT)
+            most = min(_MOST_SITES if are_sites else _MOST_LEVELS, len(dataset.rows) / ROWS_PER_LEVEL)
+            if 2 <= len(grouping.labels) <= most:
+                groupings[name] = grouping
+    p_values = {name: _p_value(grouping, dataset) for name, grouping in groupings.items() if name not in adjusted}
+    following = sorted((name for name in p_values if p_values[name] < _FOLLOWS), key=p_values.__getitem__)
+    return {name: groupings[name] for name in [*adjusted, *following[:_MOST_SHOWN]] if name in groupings}
+
+
+def _p_value(grouping: Grouping, dataset: Dataset) -> float:
+    """Of the F-test that the levels differ in the outcome. It is 1 for the outcome itself under another name."""
+    targets = dataset.samples.outcome.targets
+    total, left = targets.var(axis=1).sum(), level_covariates(grouping.codes).remove(targets).var(axis=1).sum()
+    if left <= 1e-9 * total:
+        return 1.0
+    between, within = len(grouping.labels) - 1, len(dataset.rows) - len(grouping.labels)
+    return float(fdtrc(between, within, np.maximum(total - left, 0) / between / (left / within)))

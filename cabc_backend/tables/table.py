@@ -11,10 +11,11 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.analyses import SelectionSettings
+from cabc_backend.tables.adjustment import columns_to_adjust, known_columns
 from cabc_backend.tables.assemble import assemble
 from cabc_backend.tables.columns import table_columns
 from cabc_backend.tables.dataset import ADJUSTED, EXCLUDED, IDENTIFIER, SITE, SUBJECT, Dataset
-from cabc_backend.tables.design import Design, columns_to_adjust, known_columns, read_design
+from cabc_backend.tables.design import Design, read_design
 from cabc_backend.tables.labels import read_units
 from cabc_backend.tables.matrix import Tick, no_tick
 from cabc_backend.tables.names import NameIndex, refuse_repeats
@@ -29,19 +30,22 @@ def read_study_table(
     """`read_dataset`, and the study's design. The `annotations` are no features, but may be batches."""
     check_table(table.num_rows, table.num_columns)
     columns = table_columns(table, table.schema.names)
-    adjusted = columns_to_adjust(columns, settings, [*filter(None, [row_ids]), *settings.named_columns()])
+    taken = [*filter(None, [row_ids]), *settings.named_columns()]
+    adjusted, known = columns_to_adjust(columns, settings, taken), known_columns(columns, settings)
     for name in filter(None, (settings.target, settings.event)):
-        for role, named in (("adjusted for", adjusted), ("a known predictor", settings.always_keep)):
+        for role, named in (("adjusted for", adjusted), ("a known predictor", known)):
             if NameIndex(named).get(name) is not None:
                 raise InputError(f"The column {name!r} is both the outcome and {role}; change one.")
-    roles = NameIndex([*filter(None, [row_ids]), *settings.named_columns()])
-    left_out = [name for name in annotations if roles.get(name) is None]
-    text_features = getattr(settings, "text_features", False) or known_columns(columns, settings)
-    without = replace(settings, exclude=(*settings.exclude, *left_out))
-    dataset = read_dataset(table, without, row_ids=row_ids, adjusted=adjusted, text_features=text_features, tick=tick)
-    # A repeat of the run must find the batches among the annotations again.
-    spelt = replace(dataset.settings, exclude=dataset.settings.exclude[: len(settings.exclude)])
-    dataset = replace(dataset, settings=spelt)
+    has_role = NameIndex(taken)
+    dataset = read_dataset(
+        table,
+        replace(settings, always_keep=tuple(known)),
+        row_ids=row_ids,
+        adjusted=adjusted,
+        annotations=[name for name in annotations if has_role.get(name) is None],
+        text_features=getattr(settings, "text_features", False) or known,
+        tick=tick,
+    )
     return dataset, read_design(dataset, columns, adjusted, settings)
 
 
@@ -51,6 +55,7 @@ def read_dataset(
     *,
     row_ids: str | None = None,
     adjusted: Sequence[str] = (),
+    annotations: Sequence[str] = (),
     text_features: Container[str] | bool = False,
     tick: Tick | None = None,
 ) -> Dataset:
@@ -64,8 +69,8 @@ def read_dataset(
         The roles of the columns.
     row_ids
         A column of row ids, which is never a feature.
-    adjusted
-        Columns that are adjusted for, and so no features.
+    adjusted, annotations
+        Columns that are adjusted for, or that only describe the samples. They are no features.
     text_features
         Whether, or which, text columns that hold categories are candidates.
     tick
@@ -96,7 +101,7 @@ def read_dataset(
     subjects, sites = subjects_at(target.rows), units(settings.site, "site", target.rows)
     if sites is not None and not sites.any():
         raise InputError(f"The site column {settings.site!r} has only one site; unset it.")
-    roles: dict[str, str | None] = dict.fromkeys(settings.exclude, EXCLUDED)
+    roles: dict[str, str | None] = dict.fromkeys([*settings.exclude, *annotations], EXCLUDED)
     roles |= dict.fromkeys(adjusted, ADJUSTED)
     if row_ids in settings.include:
         row_ids = None
