@@ -72,7 +72,8 @@ class FeatureSelection:
         from cabc_backend.report import render
 
         page = escape(render(self._run.result).html)
-        return f'<iframe sandbox title="Report" style="width: 100%; height: 50em; border: 0" srcdoc="{page}"></iframe>'
+        frame = 'sandbox="allow-scripts allow-downloads" title="Report" style="width: 100%; height: 50em; border: 0"'
+        return f'<iframe {frame} srcdoc="{page}"></iframe>'
 
 
 def select_features(

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cabc_backend.results.result import SelectionResult
+from cabc_backend.results.result import FEATURE_SETS, SelectionResult
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.study import Study
 
@@ -26,6 +26,8 @@ def select_in_study(
     """
     annotations = study.without_role(study.annotations, settings, annotation_features)
     result = run(study.table, settings, row_ids=study.row_ids, annotations=annotations, **options)
+    if options.get("groups") is not None:
+        result = replace(result, inputs={FEATURE_SETS: ""})
     return _with_descriptions(result, study.descriptions)
 
 

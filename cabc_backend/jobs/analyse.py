@@ -19,7 +19,7 @@ from cabc_backend.files.tables import find_row_ids, read_table
 from cabc_backend.files.writers import check_sheet, check_workbook
 from cabc_backend.jobs.job import ANALYSES, Job, StudyFileSettings
 from cabc_backend.jobs.watcher import Watcher
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import DATA, FEATURE_SETS, SAMPLE_TABLE, Result
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import MOST_ITEMS, check_items
 from cabc_backend.runtime.progress import Status
@@ -53,7 +53,9 @@ def analyse(job: Job, watcher: Watcher, scheduler: str | None = None) -> Run:
             result = _select(job, cast(SelectionSettings, job.settings), source, watcher, scheduler)
     except MemoryError:
         raise InputError("The memory ran out; use fewer threads or a larger machine.") from None
-    result = replace(result, warnings=[*result.warnings, *watcher.warned])
+    sources = {DATA: source, SAMPLE_TABLE: job.samples, FEATURE_SETS: job.feature_sets}
+    inputs = {role: file.name if isinstance(file, Path) else "" for role, file in sources.items() if file is not None}
+    result = replace(result, warnings=[*result.warnings, *watcher.warned], inputs=inputs)
     return Run(replace(job, settings=result.settings), result, fingerprints)
 
 

@@ -7,6 +7,18 @@ import pyarrow as pa
 from cabc_backend.runtime.fields import COUNT, FLAG, NUMBER, TEXT, column
 
 
+class Effect(NamedTuple):
+    """What the column "effect_size" holds, its value for no effect, and the words for a value below and above that.
+
+    The words can name other columns of the feature table, in braces.
+    """
+
+    label: str
+    none: float
+    below: str
+    above: str
+
+
 class Kind(NamedTuple):
     """A kind of outcome, as results name it.
 
@@ -28,6 +40,8 @@ class Kind(NamedTuple):
         Its further tables.
     test, regression
         The words for its test of one feature, and for its linear model.
+    effect
+        How to read a feature's effect size.
     """
 
     name: str
@@ -44,6 +58,7 @@ class Kind(NamedTuple):
     curves: dict[str, pa.Schema]
     test: str
     regression: str
+    effect: Effect
 
 
 def with_interval(name: str, description: str) -> list[pa.Field]:
@@ -153,6 +168,7 @@ CLASSES = Kind(
     },
     test="Student's t-test (ANOVA for more classes)",
     regression="logistic ridge regression",
+    effect=Effect("Hedges' g", 0.0, "lower in {sets_apart}", "higher in {sets_apart}"),
 )
 
 CONTINUOUS = Kind(
@@ -181,6 +197,7 @@ CONTINUOUS = Kind(
     curves={},
     test="the test of their correlation with the outcome",
     regression="ridge regression",
+    effect=Effect("Correlation", 0.0, "falls with the outcome", "rises with the outcome"),
 )
 
 SURVIVAL = Kind(
@@ -225,6 +242,7 @@ SURVIVAL = Kind(
     },
     test="the test of their correlation with the martingale residuals",
     regression="Cox ridge regression",
+    effect=Effect("Hazard ratio per SD", 1.0, "higher at low risk", "higher at high risk"),
 )
 
 KINDS = {kind.name: kind for kind in (CLASSES, CONTINUOUS, SURVIVAL)}

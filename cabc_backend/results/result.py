@@ -1,5 +1,6 @@
 """What an analysis hands to a node, a command or the report."""
 
+import datetime
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,8 @@ from cabc_backend.settings.declare import Settings
 if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the numerical libraries
     from cabc_backend.models.panel_model import PanelModel
     from cabc_backend.outcomes.outcome import Outcome
+
+DATA, SAMPLE_TABLE, FEATURE_SETS = "Data", "Sample table", "Feature sets"  # the roles of inputs
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Result:
         Headline figures as plain Python values: the top level of run.json, and KNIME's flow variables.
     warnings
         Whole sentences for the user, the most important first.
+    inputs
+        The names of the inputs by their role, such as DATA. A table that is no file has the name "".
+    date
+        The day of the run.
     """
 
     analysis: str
@@ -37,6 +44,8 @@ class Result:
     tables: dict[str, pa.Table]
     summary: dict[str, Any]
     warnings: list[str] = field(default_factory=list)
+    inputs: dict[str, str] = field(default_factory=dict)
+    date: datetime.date = field(default_factory=datetime.date.today)
 
 
 class Measured(NamedTuple):
