@@ -23,8 +23,8 @@ def test_other_text_is_refused(text):
 
 
 def test_another_version_is_refused():
-    with pytest.raises(InputError, match="version 2"):
-        Selection.from_json('{"version": 2}')
+    with pytest.raises(InputError, match="version 3"):
+        Selection.from_json('{"version": 3}')
 
 
 def test_the_reduced_table_holds_ids_panel_target_and_what_was_asked_for():

@@ -11,11 +11,15 @@ from cabc_backend.analyses.analysis import Analysis, MethodResult
 from cabc_backend.models.choice import choose_kind, kinds_of, learner_of
 from cabc_backend.models.panel_model import PanelModel
 from cabc_backend.outcomes.splits import NO_ROWS
+from cabc_backend.prediction.apply import apply_selection
+from cabc_backend.prediction.formula import formula_of
+from cabc_backend.prediction.locking import lock
+from cabc_backend.prediction.model_file import selection_of
 from cabc_backend.results import wording
-from cabc_backend.results.columns import plain
+from cabc_backend.results.columns import plain, with_ids
 from cabc_backend.results.features import feature_tables
 from cabc_backend.results.held_out import curve_sizes, held_out_results
-from cabc_backend.results.port import Selection, reduce_table
+from cabc_backend.results.port import Selection
 from cabc_backend.results.result import Measured, SelectionResult
 from cabc_backend.results.summary import OF_KINDS, SHARED
 from cabc_backend.runtime.errors import Cancelled
@@ -28,7 +32,6 @@ from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.design import Design
 from cabc_backend.tables.grouping import Grouping
-from cabc_backend.tables.names import distinct
 from cabc_backend.tables.subgroups import subgroups
 from cabc_backend.tables.table import read_study_table
 from cabc_backend.validation.false_discoveries import WithinRate
@@ -147,7 +150,7 @@ class _Run:
         tables, figures = held_out_results(
             analysis.schemas, samples.outcome, validation, model.calibration.readout, self.groupings
         )
-        tables["predictions"] = self._with_ids(tables["predictions"])
+        tables["predictions"] = with_ids(tables["predictions"], self.table, self.row_ids, dataset.rows)
         tables |= feature_tables(
             analysis.schemas, dataset, prepared.for_selection, normalised, choice, columns | dict(own.features)
         )
@@ -160,11 +163,12 @@ class _Run:
             warnings += wording.fold_warnings(validation, settings)
             if settings.validation == "nested" and settings.site is None:
                 settings = replace(settings, outer_folds=max(2, len(validation.repeats[0])))
+        locked = lock(model, self.table, dataset, tables["substitutes"], summary)
+        selection = selection_of(locked)
         return SelectionResult(
             analysis.name,
             settings=settings,
-            tables={"selected": self._reduced(panel, np.intersect1d(panel, normalised))}
-            | {name: tables[name] for name in analysis.schemas},
+            tables={"selected": self._reduced(selection)} | {name: tables[name] for name in analysis.schemas},
             summary=summary,
             warnings=[*warnings, *analysis.warnings, *own.warnings],
             panel=model.panel,
@@ -174,8 +178,9 @@ class _Run:
                 name: Measured(values, dataset.categories.get(name))
                 for name, values in zip(model.panel, samples.raw(panel[:_MOST_DRAWN]), strict=False)
             },
-            model=model,
-            categories={name: dataset.categories[name] for name in model.panel if name in dataset.categories},
+            locked=locked,
+            selection=selection,
+            formula=formula_of(locked),
         )
 
     def _summary(
@@ -220,28 +225,9 @@ class _Run:
         summary["verdict"] = wording.verdict(summary, kind, design, known, validation)
         return summary | dict(own.summary)
 
-    def _reduced(self, panel: np.ndarray, normalised: np.ndarray) -> pa.Table:
+    def _reduced(self, selection: Selection) -> pa.Table:
         dataset, settings = self.dataset, self.settings
-        selection = Selection(tuple(dataset.names[feature] for feature in panel), settings.target)
-        also = [*filter(None, [settings.event]), *(dataset.fates if settings.pass_through else ())]
-        reduced = reduce_table(self.table, selection, row_ids=self.row_ids, also=also)
-        reduced = reduced if len(dataset.rows) == len(reduced) else reduced.take(dataset.rows)
-        if settings.raw_values or not len(normalised):
-            return reduced
-        values = self.analysis.prepared.samples.raw(normalised)
-        changed = {
-            dataset.names[feature]: pa.array(row, from_pandas=True)
-            for feature, row in zip(normalised, values, strict=True)
-        }
-        return pa.table(
-            [changed.get(name, column) for name, column in zip(reduced.schema.names, reduced.columns, strict=True)],
-            reduced.schema.names,
+        also = dataset.fates if settings.pass_through else ()
+        return apply_selection(
+            self.table, selection, row_ids=self.row_ids, also=also, raw_values=settings.raw_values, rows=dataset.rows
         )
-
-    def _with_ids(self, predictions: pa.Table) -> pa.Table:
-        """Led by the row ids, or else by the numbers of the input's rows."""
-        rows = self.dataset.rows[: len(predictions)]
-        if self.row_ids is None:
-            return predictions.add_column(0, "row", pa.array(rows + 1, pa.int32()))
-        name = distinct([*predictions.schema.names, self.row_ids])[-1]
-        return predictions.add_column(0, name, self.table[self.row_ids].take(rows))

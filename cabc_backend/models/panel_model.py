@@ -1,12 +1,11 @@
 """The delivered model: all that leads from a new sample's raw values to its prediction."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from cabc_backend.models.calibration import Calibration
-from cabc_backend.models.choice import learner_of
+from cabc_backend.models.choice import RIDGE, learner_of
 from cabc_backend.models.learner import Model
 from cabc_backend.outcomes.samples import Scale
 from cabc_backend.preprocess.impute import fill_values, take
@@ -18,7 +17,7 @@ _FARTHEST = 1e30  # of a scaled value, which must fit float32
 
 @dataclass(frozen=True, eq=False)
 class PanelModel:
-    """Raw values come as float64 of shape (len(columns), n_rows), with NaN where missing and text as codes.
+    """Values come as float64 of shape (n_selected, n_rows), with NaN where missing and text as codes.
 
     Attributes
     ----------
@@ -28,7 +27,7 @@ class PanelModel:
         The panel, best first, and then the other columns that the normalisation needs.
     scale, fills : of shape (n_selected,)
         How each of the panel's features is brought to the model's scale once it is normalised, and what then
-        fills its gaps.
+        fills its gaps. For text, that is the most frequent category.
     """
 
     kind: str
@@ -58,20 +57,26 @@ class PanelModel:
             normaliser = None
         training = take(samples, panel, np.arange(len(samples.subjects)))
         scale = training.scale or Scale(np.zeros(len(panel)), np.zeros(len(panel), np.int32))
+        kind = kind if len(panel) else RIDGE  # a forest needs a feature
         model = learner_of(kind, len(samples.subjects)).fit(training, rng)
-        fills = fill_values(samples, panel, samples.values[panel])
+        fills = np.where(training.is_text, 0.0, fill_values(samples, panel, samples.values[panel]))
         return cls(kind, [names[feature] for feature in needed], normaliser, scale, fills, model, calibration)
 
     @property
     def panel(self) -> list[str]:
         return self.columns[: len(self.fills)]
 
-    def normalised(self, raw: np.ndarray) -> np.ndarray:
+    @property
+    def normalised_features(self) -> np.ndarray:
+        """The places in the panel of the features that the normalisation changes."""
+        features = np.empty(0, np.int64) if self.normaliser is None else self.normaliser.features
+        return features[features < len(self.fills)]
+
+    def normalised(self, raw: np.ndarray, size_factors: np.ndarray) -> np.ndarray:
         """The panel's values, normalised as in training. Gaps stay."""
-        values, normaliser = raw[: len(self.fills)].copy(), self.normaliser
-        if normaliser is not None:
-            changed = normaliser.features[normaliser.features < len(values)]
-            values[changed] = normaliser.apply(values[changed], normaliser.size_factors(raw.__getitem__, raw.shape[1]))
+        values, changed = raw.copy(), self.normalised_features
+        if self.normaliser is not None:
+            values[changed] = self.normaliser.apply(values[changed], size_factors)
         return values
 
     def scores(self, normalised: np.ndarray) -> np.ndarray:
@@ -80,8 +85,3 @@ class PanelModel:
             scaled = np.ldexp(normalised - self.scale.offset[:, None], -self.scale.exponent[:, None])
         values = np.where(np.isnan(scaled), self.fills[:, None], np.clip(scaled, -_FARTHEST, _FARTHEST))
         return self.calibration.apply(self.model.predict(values.astype(np.float32)))
-
-    def predict(self, raw: np.ndarray) -> dict[str, Any]:
-        """The columns of the predictions table."""
-        readout = self.calibration.readout
-        return readout.columns(readout.outputs(self.scores(self.normalised(raw))))

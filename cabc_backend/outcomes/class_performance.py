@@ -154,7 +154,7 @@ class ClassPerformance(Performance):
         return ratio(total, mass)
 
     def _calibration(self, inside: np.ndarray, probability: np.ndarray) -> dict[str, np.ndarray]:
-        n_bins = int(np.clip(self.held_out.n_subjects // _SUBJECTS_PER_BIN, 2, _MOST_BINS))
+        n_bins = int(np.clip(self.held_out.n_subjects // _SUBJECTS_PER_BIN, min(2, len(inside)), _MOST_BINS))
         bins = np.array_split(np.argsort(probability, kind="stable"), n_bins)
         count = effective_subjects(self._subjects) / n_bins
         shares = np.array([proportion_interval(inside[rows].mean(), count, 1.0) for rows in bins])

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cabc_backend.tables.names import distinct
+
 
 def table_of(schema: pa.Schema, columns: Mapping[str, Any]) -> pa.Table:
     """A table from numpy arrays or lists, in which NaN, infinity and None become missing."""
@@ -15,6 +17,15 @@ def table_of(schema: pa.Schema, columns: Mapping[str, Any]) -> pa.Table:
 def table_of_rows(schema: pa.Schema, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
     """The same from a mapping per row. What a row lacks is missing."""
     return table_of(schema, {name: [row.get(name) for row in rows] for name in schema.names})
+
+
+def with_ids(predictions: pa.Table, table: pa.Table, row_ids: str | None, rows: np.ndarray) -> pa.Table:
+    """The predictions for these rows of `table`, if there are any, led by their ids or else by their numbers."""
+    rows = rows[: len(predictions)]
+    if row_ids is None:
+        return predictions.add_column(0, "row", pa.array(rows + 1, pa.int32()))
+    name = distinct([*predictions.schema.names, row_ids])[-1]
+    return predictions.add_column(0, name, table[row_ids].take(rows))
 
 
 def plain(value: Any) -> Any:

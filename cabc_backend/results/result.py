@@ -11,8 +11,10 @@ from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.settings.declare import Settings
 
 if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the numerical libraries
-    from cabc_backend.models.panel_model import PanelModel
     from cabc_backend.outcomes.outcome import Outcome
+    from cabc_backend.prediction.formula import Formula
+    from cabc_backend.prediction.locked import LockedModel
+    from cabc_backend.results.port import Selection
 
 DATA, SAMPLE_TABLE, FEATURE_SETS = "Data", "Sample table", "Feature sets"  # the roles of inputs
 
@@ -24,7 +26,7 @@ class Result:
     Attributes
     ----------
     analysis
-        The command's name: "abc", "select", "rce-ife" or "score-clusters".
+        The command's name: "abc", "select", "rce-ife", "score-clusters" or "predict".
     settings
         The settings in force, with column names as the table spells them and "auto" resolved.
     tables
@@ -69,10 +71,12 @@ class SelectionResult(Result):
         Their outcome.
     best_features
         The values of the panel's first features in those rows, normalised, for figures.
-    model
+    locked
         The delivered model.
-    categories
-        For each text feature that it needs, the names of its categories by code.
+    selection
+        What the Selection port carries.
+    formula
+        The model for a spreadsheet, if it is linear.
     """
 
     settings: SelectionSettings
@@ -80,5 +84,6 @@ class SelectionResult(Result):
     rows: np.ndarray
     outcome: "Outcome"
     best_features: dict[str, Measured]
-    model: "PanelModel"
-    categories: dict[str, list[str]]
+    locked: "LockedModel"
+    selection: "Selection"
+    formula: "Formula | None"

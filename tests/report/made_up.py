@@ -105,6 +105,7 @@ def made_up(analysis, n_selected=7, n_classes=2, n_rows=60):
         rows=np.arange(n_rows),
         outcome=Classes(y, classes),
         best_features=best,
-        model=None,
-        categories={},
+        locked=None,
+        selection=None,
+        formula=None,
     )

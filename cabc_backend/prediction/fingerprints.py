@@ -1,0 +1,88 @@
+"""Recognising the training table's rows by hashes of their values."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from cabc_backend.prediction.values import NumberReader
+from cabc_backend.results.port import positions_of
+from cabc_backend.runtime.errors import InputError
+
+_MOST_WITNESSES = 12
+_BITS = 48  # JSON readers hold them exactly
+_FALSE_MATCHES = 1e-3  # the share of new rows that may pass for training rows
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """The hashes of those training rows that a new row would hardly match by chance.
+
+    Attributes
+    ----------
+    of_panel
+        Of the panel's values.
+    witnesses, with_witnesses
+        A panel of a few genotypes or rare species tells few rows apart. The other rows have a hash that takes in
+        some more columns, and are recognised in a table that has these too.
+    """
+
+    of_panel: list[int]
+    witnesses: list[str]
+    with_witnesses: list[int]
+
+    @classmethod
+    def of(cls, raw: np.ndarray, subjects: np.ndarray, reader: NumberReader, others: list[str]) -> "Fingerprints":
+        """From the panel's raw values. `others` are numeric columns that could be witnesses."""
+        hashes, telling = _hashes(raw), _are_telling(raw, subjects)
+        if telling.all() or not others:
+            return cls(np.unique(hashes[telling]).tolist(), [], [])
+        values = reader.read(np.array(positions_of(reader.names, others)))
+        best = np.argsort([-len(np.unique(row)) for row in values], kind="stable")[:_MOST_WITNESSES]
+        wider = np.vstack([raw, values[best]])
+        return cls(
+            np.unique(hashes[telling]).tolist(),
+            [others[place] for place in best],
+            np.unique(_hashes(wider)[~telling & _are_telling(wider, subjects)]).tolist(),
+        )
+
+    def recognise(self, raw: np.ndarray, reader: NumberReader) -> np.ndarray:
+        """Whether each row of a table, with these raw values of the panel, was in the training table."""
+        found = np.isin(_hashes(raw), self.of_panel)
+        positions = positions_of(reader.names, self.witnesses)
+        if positions and min(positions) >= 0:
+            with suppress(InputError):  # the model does not need the witnesses, so they may hold anything
+                found |= np.isin(_hashes(np.vstack([raw, reader.read(np.array(positions))])), self.with_witnesses)
+        return found
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    """Seven digits survive any file format. Adding 0 makes -0 plain, and infinity stands for a gap."""
+    with np.errstate(over="ignore"):
+        return (np.where(np.isnan(values), np.inf, values).astype(np.float32) + np.float32(0)).view(np.uint32)
+
+
+def _hashes(values: np.ndarray) -> np.ndarray:
+    """A hash of each row of a table given as (n_columns, n_rows). Stored models depend on this very arithmetic."""
+    state = np.zeros(values.shape[1], np.uint64)
+    for column in values:
+        state = (state + _bits(column) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(29)
+        state *= np.uint64(0xBF58476D1CE4E5B9)
+        state ^= state >> np.uint64(32)
+    return (state >> np.uint64(64 - _BITS)).astype(np.int64)
+
+
+def _are_telling(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Whether each row is unlike those of other subjects, and made of values too rare to come together again.
+
+    How often a value that came once would come again is estimated after Good and Turing.
+    """
+    n_rows, log_chance = len(subjects), np.zeros(len(subjects))
+    for column in values:
+        _, value_of, counts = np.unique(_bits(column), return_inverse=True, return_counts=True)
+        again = min(1.0, (2 * (counts == 2).sum() + 1 / n_rows) / max((counts == 1).sum(), 1))
+        log_chance += np.log(np.where(counts == 1, again, counts) / n_rows)[value_of]
+    _, first, row_of = np.unique(_hashes(values), return_index=True, return_inverse=True)
+    is_shared = np.bincount(row_of, subjects != subjects[first][row_of]) > 0
+    return ~is_shared[row_of] & (log_chance < np.log(_FALSE_MATCHES / n_rows))

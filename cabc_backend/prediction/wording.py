@@ -1,0 +1,127 @@
+"""What a prediction tells its reader: the verdict and the methods text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cabc_backend.outcomes.performance import Record
+from cabc_backend.prediction.locked import LockedModel
+from cabc_backend.tables.names import counted
+
+_INTERCEPTS = {
+    "classes": "that of a logistic regression with the predicted log odds as an offset",
+    "continuous": "the mean of observed minus predicted",
+    "survival": "the logarithm of observed over expected events",
+}
+_PREDICTED = {"classes": "probabilities", "continuous": "values", "survival": "risks"}
+_NO_FIGURE = {
+    "classes": "they are all of one class",
+    "continuous": "their outcome does not vary",
+    "survival": "no event comes before another sample's time",
+}
+_WORSE = 0.05  # than in training, for it to be worth a word
+
+
+def verdict(summary: Mapping[str, Any], model: LockedModel, overall: Record, doubts: Sequence[str]) -> str:
+    """All that a reader must know. `overall` is the first row of the validation table, if it has one."""
+    sentences = [*doubts]
+    if not model.panel:
+        sentences.append("The panel is empty, so all samples get the same prediction.")
+    if summary["n_validated"]:
+        sentences += [_discrimination(summary, model), *_at_cutoff(summary, overall), *_calibration(summary, model)]
+    else:
+        sentences.append(f"Predicted {model.training.target!r} for {counted(summary['n_samples'], 'sample')}.")
+        sentences.append("No new sample has a known outcome, so nothing here shows how good the predictions are.")
+        sentences.append(f"The run that made the model said: {model.training.verdict}")
+    if summary["n_in_training"]:
+        sentences.append(
+            f"The training table had {summary['n_in_training']:,} of the {counted(summary['n_samples'], 'sample')}; "
+            "their predictions are too good, and no figure counts them."
+        )
+    return " ".join(sentences)
+
+
+def _with_interval(figures: Mapping[str, Any], name: str, form: str = ".2f") -> str:
+    value, low, high = (figures[f"{name}{end}"] for end in ("", "_low", "_high"))
+    return f"{value:{form}}" + ("" if low is None else f", 95% interval {low:{form}} to {high:{form}}")
+
+
+def _samples(summary: Mapping[str, Any]) -> str:
+    subjects = f" of {counted(summary['n_subjects'], 'subject')}" * (summary["n_subjects"] < summary["n_validated"])
+    return counted(summary["n_validated"], "new sample") + subjects
+
+
+def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> str:
+    kind, trained = model.kind, summary["training_score"]
+    if summary["score"] is None:
+        return f"The outcomes of {_samples(summary)} give no {kind.label}: {_NO_FIGURE[kind.name]}."
+    claim = "is better than chance" if summary["better_than_chance"] else "is not shown to be better than chance"
+    sentence = f"In {_samples(summary)}, the locked model {claim} ({kind.label} {_with_interval(summary, 'score')})."
+    if trained is None:
+        return sentence
+    if (summary["score_high"] or 0) < trained and summary["score"] < trained - _WORSE:
+        return f"{sentence} That is clearly less than its held-out {trained:.2f} in training."
+    return f"{sentence} In training, its held-out figure was {trained:.2f}."
+
+
+def _at_cutoff(summary: Mapping[str, Any], overall: Record) -> list[str]:
+    if summary.get("cutoff") is None:
+        return []
+    shares = " and ".join(
+        f"{name} is {overall[name]:.2f} ({overall[f'{name}_low']:.2f} to {overall[f'{name}_high']:.2f})"
+        for name in ("sensitivity", "specificity")
+        if overall[name] is not None
+    )
+    return [f"At the locked cut-off of {summary['cutoff']:.2f}, {shares}."]
+
+
+def _calibration(summary: Mapping[str, Any], model: LockedModel) -> list[str]:
+    faults = []
+    if summary["calibration_slope_low"] is not None and summary["better_than_chance"]:
+        slope = f"calibration slope {_with_interval(summary, 'calibration_slope')}"
+        if summary["calibration_slope_high"] < 1:
+            faults.append(f"too extreme ({slope})")
+        elif summary["calibration_slope_low"] > 1:
+            faults.append(f"too cautious ({slope})")
+    if summary["calibration_intercept_low"] is not None:
+        intercept = f"calibration intercept {_with_interval(summary, 'calibration_intercept', '+.3g')}"
+        if summary["calibration_intercept_high"] < 0:
+            faults.append(f"too high as a whole ({intercept})")
+        elif summary["calibration_intercept_low"] > 0:
+            faults.append(f"too low as a whole ({intercept})")
+    predicted = f"predicted {_PREDICTED[model.kind.name]}"
+    if faults:
+        return [f"For this cohort, the {predicted} are {' and '.join(faults)}."]
+    if summary["calibration_slope_low"] is None or not summary["better_than_chance"]:
+        return []
+    return [f"The {predicted} show no clear miscalibration (slope {_with_interval(summary, 'calibration_slope')})."]
+
+
+def method(summary: Mapping[str, Any], model: LockedModel, subject: str | None) -> str:
+    """What was done, for a methods section."""
+    training, kind = model.training, model.kind
+    sentences = [
+        f"A model of {training.target!r} ({summary['model']}; {counted(len(model.panel), 'feature')}), trained on "
+        f"{counted(training.n_samples, 'sample')}, was locked with its preprocessing and calibration, and applied to "
+        f"{counted(summary['n_samples'], 'sample')} without refitting."
+    ]
+    if (normaliser := model.panel_model.normaliser) is not None:
+        sentences.append(f"Raw values were normalised sample by sample as in training ({normaliser.method}).")
+    if summary["standardised"]:
+        sentences.append(
+            "Each measured feature was then mapped by its ranks in this cohort onto its training quantiles, which "
+            "used no outcome."
+        )
+    if summary["n_in_training"]:
+        sentences.append(
+            f"Hashes of their values showed {counted(summary['n_in_training'], 'sample')} to be from the training "
+            "table. These and other samples of their subjects were left out of all figures."
+        )
+    if summary["n_validated"]:
+        units = f"subjects ({subject!r})" if subject else "samples"
+        sentences.append(
+            f"Performance was measured in {_samples(summary)} with a known outcome, by {kind.label} with a 95% "
+            f"interval that rests on the number of {units}. The calibration slope is that of a regression of the "
+            f"outcome on the model's score, and the intercept is {_INTERCEPTS[kind.name]}. "
+            "Both have sandwich intervals."
+        )
+    return " ".join(sentences)
