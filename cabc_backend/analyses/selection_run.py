@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.analyses.analysis import Analysis, MethodResult
-from cabc_backend.models.choice import choose_kind, kinds_of, learner_of
+from cabc_backend.models.choice import RIDGE, choose_kind, kinds_of, learner_of
 from cabc_backend.models.panel_model import PanelModel
 from cabc_backend.outcomes.splits import NO_ROWS
 from cabc_backend.prediction.apply import apply_selection
@@ -116,6 +116,7 @@ class _Run:
             calibration = validation.calibration(self.kinds.index(kind))
         else:
             calibration = inner_calibration(prepared.samples, panel, analysis.rows, kind, rng)
+        kind = kind if len(panel) else RIDGE  # no forest grows on no features
         model = PanelModel.fit(prepared, self.dataset.names, panel, kind, calibration, rng)
         return self._described(delivered, model, validation, analysis.describe(choice, for_levels))
 
