@@ -9,6 +9,7 @@ from typing import Any
 __version__ = "0.2.0"
 
 _HOMES = {
+    "FeatureNormaliser": "transformer",
     "InputError": "runtime.errors",
     "RCEIFESelector": "estimators",
     "RecursiveCABCSelector": "estimators",

@@ -14,13 +14,14 @@ import pyarrow as pa
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cabc_backend.analyses.analysis import Analysis
 from cabc_backend.analyses.cabc import CABCAnalysis
 from cabc_backend.analyses.cluster_scorer import ScorerAnalysis
 from cabc_backend.analyses.rce_ife import RCEIFEAnalysis
+from cabc_backend.estimator_input import by_name, checked, named_like
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.selection.importances import ImportanceFunction
 from cabc_backend.selection.procedure import Choice, panel_of
@@ -76,12 +77,13 @@ class _Selector(SelectorMixin, BaseEstimator):
         X : array-like, sparse matrix, or pandas, polars or Arrow table of shape (n_samples, n_features)
             NaN is missing. A table may also hold ids, dates and text.
         y : array-like of shape (n_samples,)
-            Classes, each with at least three subjects; numbers; or scikit-survival's events and times.
+            Classes, each with at least three subjects; numbers; or a structured array of a boolean event and a
+            time, as scikit-survival takes it.
         groups : array-like of shape (n_samples,), optional
             The subject of each row. A subject's rows never stand on both sides of a split.
         """
-        X = _checked(X)
-        validate_data(self, _named_like(X), y, skip_check_array=True)
+        X = checked(X)
+        validate_data(self, named_like(X), y, skip_check_array=True)
         analysis = self._analysis(X, y, groups, self.get_params(deep=False))
         choice, delivered = _select(analysis, self.scheduler)
         best = analysis.dataset.positions[delivered.ranking]
@@ -98,7 +100,7 @@ class _Selector(SelectorMixin, BaseEstimator):
             return super().transform(X)
         # Ids and dates that are not selected must not turn the result into an array of objects.
         chosen = self.get_support(indices=True)
-        validate_data(self, _named_like(X), skip_check_array=True, reset=False)
+        validate_data(self, named_like(X), skip_check_array=True, reset=False)
         if isinstance(X, pd.DataFrame):
             return _as_wanted(X.iloc[:, chosen], self)
         return _as_wanted(
@@ -201,11 +203,13 @@ class RecursiveCABCSelector(_Selector):
     Parameters
     ----------
     <settings>
-    estimator : scikit-learn classifier, optional
-        Takes the place of the forests: its permutation importance is used, and it judges the levels.
+    estimator : scikit-learn classifier or regressor, optional
+        Takes the place of the forests: its permutation importance is used, and it judges the levels. For numbers
+        and survival it is a regressor, and learns the null model's residuals.
     importance : callable, optional
         ``importance(X, y)`` gives a number per column of X, in place of the built-in measure. X holds one
-        level's features, shifted, scaled and with no gaps; y holds class codes from 0.
+        level's features, shifted, scaled and with no gaps; y holds class codes from 0, or else the null
+        model's residuals.
     scheduler : str, optional
         The address of a Dask scheduler to run on.
 
@@ -282,12 +286,12 @@ def score_clusters(
     scheduler: str | None = None,
     **settings: Any,
 ) -> ClusterScores:
-    """Group the features, or take given groups, and rank the groups by how well each predicts the class.
+    """Group the features, or take given groups, and rank the groups by how well each predicts the outcome.
 
     Parameters
     ----------
     X, y, groups
-        The samples, classes and subjects, as in `RCEIFESelector.fit`.
+        The samples, outcome and subjects, as in `RCEIFESelector.fit`.
     feature_groups, positive_class, scheduler
         As in `RCEIFESelector`, which also says what more `learner` and `random_state` take.
     <settings>
@@ -302,7 +306,7 @@ def score_clusters(
     if unknown := settings.keys() - {*ClusterScorerMethod.specs(), *_READING}:
         raise TypeError(f"score_clusters() got an unexpected keyword argument {min(unknown)!r}")
     estimator = _pop_estimator(settings)
-    X = _checked(X)
+    X = checked(X)
     dataset, design, method = _read(ClusterScorerMethod, X, y, groups, settings | {"positive_class": positive_class})
     analysis = ScorerAnalysis(dataset, design, method, _pairs(feature_groups, X, dataset), estimator)
     choice, delivered = _select(analysis, scheduler)
@@ -316,18 +320,6 @@ _document(RecursiveCABCSelector, CABCMethod)
 _document(score_clusters, ClusterScorerMethod)
 
 
-def _checked(X: Any) -> Any:
-    """A table as it is, since its columns differ in type; all else as numbers, without a copy."""
-    return X if is_table(X) else check_array(X, accept_sparse="csc", ensure_all_finite=False)
-
-
-def _named_like(X: Any) -> Any:
-    """Something with X's shape and names that scikit-learn can read them from."""
-    if isinstance(X, pd.DataFrame) or not is_table(X):
-        return X
-    return pd.DataFrame(np.broadcast_to(False, X.shape), columns=column_names(X), copy=False)
-
-
 def _as_wanted(frame: Any, selector: _Selector) -> Any:
     """An array, unless `set_output` asks for a table: scikit-learn then keeps this one's types."""
     wanted = getattr(selector, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
@@ -338,7 +330,7 @@ def _read(
     method: type[SettingsT], X: Any, y: Any, groups: Any, parameters: dict[str, Any]
 ) -> tuple[Dataset, Design, SettingsT]:
     names = column_names(X)
-    parameters = parameters | {name: _named(parameters.get(name, ()), names) for name in _COLUMN_LISTS}
+    parameters = parameters | {name: by_name(parameters.get(name, ()), names) for name in _COLUMN_LISTS}
     if not isinstance(parameters.get("random_state", 0), Integral):
         parameters["random_state"] = check_random_state(parameters["random_state"]).randint(2**31 - 1)
     settings = method(**{name: parameters[name] for name in method.specs() if name in parameters})
@@ -349,15 +341,6 @@ def _read(
 def _pop_estimator(parameters: dict[str, Any]) -> Any:
     """Take a learner that is no built-in's name out of the parameters."""
     return None if isinstance(parameters.get("learner", ""), str) else parameters.pop("learner")
-
-
-def _named(wanted: Any, names: list[str]) -> list[str]:
-    """Columns given by name or position, by name."""
-    wanted = [wanted] if isinstance(wanted, str | Integral) else list(wanted)
-    for entry in wanted:
-        if isinstance(entry, bool) or not (isinstance(entry, str) or entry in range(len(names))):
-            raise InputError(f"There is no column {entry!r}; give a name, or a position below {len(names):,}.")
-    return [entry if isinstance(entry, str) else names[int(entry)] for entry in wanted]
 
 
 def _pairs(feature_groups: Any, X: Any, dataset: Dataset) -> pa.Table | None:
@@ -371,7 +354,7 @@ def _pairs(feature_groups: Any, X: Any, dataset: Dataset) -> pa.Table | None:
         rows = [
             {"group": str(group), "feature": feature}
             for group, members in feature_groups.items()
-            for feature in _named(members, names) or [""]
+            for feature in by_name(members, names) or [""]
         ]
         pairs = pa.Table.from_pylist(rows, pa.schema({"group": pa.string(), "feature": pa.string()}))
     else:

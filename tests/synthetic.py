@@ -18,6 +18,15 @@ def planted(n_rows=60, n_features=40, n_markers=4, shift=1.5, n_classes=2, seed=
     return X, y
 
 
+def sequenced(depths, n_features=60, shift=0.0, seed=0):
+    """Overdispersed counts of one composition at these depths. `shift` is added to the logs of columns 0 to 2."""
+    rng = np.random.default_rng(seed)
+    logs = rng.normal(0, 1.5, n_features) + rng.normal(0, 0.3, (len(depths), n_features))
+    logs[:, :3] = rng.normal(0, 0.3, (len(depths), 3)) + np.reshape(shift, (-1, 1))
+    shares = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
+    return rng.poisson(shares * np.asarray(depths)[:, None])
+
+
 def samples_of(X, y, subjects=None):
     """`y` is class codes, or an outcome."""
     subjects = np.arange(len(X)) if subjects is None else subjects

@@ -10,13 +10,13 @@ import pytest
 from scipy import sparse
 from sklearn import config_context
 from sklearn.feature_selection import f_classif
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from cabc_backend import InputError, RCEIFESelector, RecursiveCABCSelector, score_clusters
+from cabc_backend import FeatureNormaliser, InputError, RCEIFESelector, RecursiveCABCSelector, score_clusters
 from cabc_backend import estimators as selectors
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
@@ -46,7 +46,7 @@ def panel(selector):
     ("estimator", "check"),
     [
         pytest.param(estimator, check, id=f"{type(estimator).__name__}-{check.func.__name__}")
-        for selector in (RCEIFESelector(**TINY_RCE), RecursiveCABCSelector(**TINY))
+        for selector in (RCEIFESelector(**TINY_RCE), RecursiveCABCSelector(**TINY), FeatureNormaliser())
         for estimator, check in estimator_checks_generator(selector)
     ],
 )
@@ -149,6 +149,47 @@ def test_a_class_needs_three_subjects_and_a_panel_no_more_than_there_is(kind, ti
 )
 def test_other_learners_and_importances_find_the_planted_features(selector):
     assert sorted(panel(selector.set_params(n_features_to_select=2).fit(*planted()))) == ["g11", "g3"]
+
+
+def other_outcomes(X):
+    """A number and a survival time that follow g3 and g11."""
+    rng, risk = np.random.default_rng(1), (X["g3"] + X["g11"]).to_numpy()
+    time, end = rng.exponential(np.exp(-1.5 * risk)), rng.exponential(4, len(X))
+    survival = np.rec.fromarrays([time < end, np.minimum(time, end)], names=["dead", "days"])
+    return risk + 0.3 * rng.normal(size=len(X)), survival
+
+
+@BOTH
+def test_numbers_and_survival_give_the_panel_of_the_analysis(kind, tiny):
+    X, _ = planted(100, shift=0)
+    run, settings = (run_cabc, CABCSettings) if kind is RecursiveCABCSelector else (run_rce_ife, RCEIFESettings)
+    measured, survival = other_outcomes(X)
+    cases = [
+        (measured, {"y": measured}),
+        (survival, {"y": survival["days"], "e": survival["dead"]}),
+        (survival[["days", "dead"]], {"y": survival["days"], "e": survival["dead"]}),
+    ]
+    for y, columns in cases:
+        options = tiny | {"n_features_to_select": 4}
+        roles = {"target": "y", "event": "e" if "e" in columns else None, "validation": "none"}
+        found = panel(kind(**options).fit(X, y))
+        assert sorted(found[:2]) == ["g11", "g3"]
+        assert found == run(pa.Table.from_pandas(X.assign(**columns)), settings(**roles, **options)).panel
+
+
+def test_other_outcomes_take_a_regressor_and_refuse_what_is_for_classes():
+    X, _ = planted(100, shift=0)
+    for y in other_outcomes(X):
+        selector = RCEIFESelector(learner=Ridge(), n_features_to_select=2, **TINY_RCE)
+        assert sorted(panel(selector.fit(X, y))) == ["g11", "g3"]
+        assert score_clusters(X, y, feature_groups={"a": [0, 1], "b": [3, 11]}, **TINY).clusters["cluster"][0] == "b"
+        for unfit in ({"learner": "svm"}, {"filter": "levene"}, {"weight_auc": 1}, {"positive_class": 1}):
+            with pytest.raises(InputError, match=f"setting {min(unfit)} .* needs classes"):
+                RCEIFESelector(**unfit).fit(X, y)
+    with pytest.raises(InputError, match="a boolean event and a numeric time"):
+        RCEIFESelector().fit(X, np.zeros(100, [("event", int), ("time", float)]))
+    with pytest.raises(InputError, match="structured array"):
+        RCEIFESelector(outcome="survival").fit(X, X["g0"] ** 2)
 
 
 def test_importances_that_are_all_zero_give_no_panel():

@@ -30,7 +30,7 @@ _KINDS = dict.fromkeys("biuf", NUMBER) | dict.fromkeys("mM", DATE) | dict.fromke
 
 def read_study_arrays(X: Any, y: Any, groups: Any, settings: MethodSettings, **options: Any) -> tuple[Dataset, Design]:
     """`read_arrays` with its `options`, and the study's design."""
-    columns = _columns(X, column_names(X))
+    columns = columns_of_input(X)
     adjusted = columns_to_adjust(columns, settings, [*settings.named_columns(), *options.get("include", ())])
     text_features = getattr(settings, "text_features", False) or known_columns(columns, settings)
     options |= {"outcome": settings.outcome, "always_keep": tuple(known_columns(columns, settings))}
@@ -69,6 +69,8 @@ def read_arrays(
     for name, values in (("y", y), ("groups", groups)):
         _refuse_another_order(X, values, name)
     column, event_column = _outcome_columns(y, n_rows)
+    if event_column is None and options.get("outcome") == "survival":
+        raise InputError("For survival, y must be a structured array of a boolean event and a time.")
     subject, event = None if groups is None else "groups", None if event_column is None else "y's event"
     settings = SelectionSettings(target="y", event=event, subject=subject, positive_class=positive_class, **options)
     if settings.include:
@@ -81,7 +83,7 @@ def read_arrays(
 
     target = read_target(column, event_column, settings, subjects_at, FEWEST, keep=("NA",))  # Python has None and NaN
     return assemble(
-        _columns(X, names),
+        columns_of_input(X),
         target,
         subjects_at(target.rows),
         None,
@@ -126,7 +128,9 @@ def _refuse_another_order(X: Any, values: Any, name: str) -> None:
         )
 
 
-def _columns(X: Any, names: list[str]) -> Columns:
+def columns_of_input(X: Any) -> Columns:
+    """The columns of a table, an array or a sparse matrix."""
+    names = column_names(X)
     if isinstance(X, pd.DataFrame):
         return _frame_columns(X, names)
     if is_table(X):

@@ -146,9 +146,15 @@ def save_long(entries, **renamed):
 )
 def test_a_table_in_long_form(as_plain, renamed, options):
     save_long(long_rows(), **renamed)
-    printed = as_plain(f"long.csv --target class {options}")
+    printed = as_plain(f"long.csv --target class --no-guess-batches {options}")
     assert "long form. Read it as 20 samples" in printed and "Left out 'LOD'" in printed
     assert (descriptions()["g1"], fates()["PlateID"]) == ("OID1", "excluded")
+
+
+def test_the_plates_of_a_long_table_are_adjusted_for(cabc):
+    save_long(long_rows())
+    cabc(f"{SELECT} long.csv --target class")
+    assert (fates()["PlateID"], record()["adjusted_for"]) == ("adjusted for", ["PlateID"])
 
 
 def test_a_long_table_in_any_order_and_with_gaps(cabc):
@@ -218,7 +224,7 @@ def test_gct_with_cls_labels_in_another_case(as_plain):
     [
         ("GDS507.soft.gz", "--target 'disease state'", None, [8, 9]),
         ("baxter.shared", "--target dx", "baxter_metadata.tsv", [120, 172, 198]),
-        ("KIRC_miRNA_HiSeq_gene.gz", "--target gender --features-in-rows", "KIRC_clinicalMatrix.gz", [99, 212]),
+        ("KIRC_miRNA_HiSeq_gene.gz", "--target gender", "KIRC_clinicalMatrix.gz", [99, 212]),
     ],
 )
 def test_published_files(cabc, data, options, samples, counts):
