@@ -8,12 +8,13 @@ from cabc_backend.runtime.fields import COUNT, FLAG, NUMBER, TEXT, column
 
 
 class Effect(NamedTuple):
-    """What the column "effect_size" holds, its value for no effect, and the words for a value below and above that.
+    """What the column "effect_size" is called and means, its value for no effect, and the words for either side.
 
     The words can name other columns of the feature table, in braces.
     """
 
     label: str
+    meaning: str
     none: float
     below: str
     above: str
@@ -168,7 +169,13 @@ CLASSES = Kind(
     },
     test="Student's t-test (ANOVA for more classes)",
     regression="logistic ridge regression",
-    effect=Effect("Hedges' g", 0.0, "lower in {sets_apart}", "higher in {sets_apart}"),
+    effect=Effect(
+        "Hedges' g",
+        "the class's mean less that of the rest, in standard deviations",
+        0.0,
+        "lower in {sets_apart}",
+        "higher in {sets_apart}",
+    ),
 )
 
 CONTINUOUS = Kind(
@@ -197,7 +204,9 @@ CONTINUOUS = Kind(
     curves={},
     test="the test of their correlation with the outcome",
     regression="ridge regression",
-    effect=Effect("Correlation", 0.0, "falls with the outcome", "rises with the outcome"),
+    effect=Effect(
+        "Correlation", "Pearson's, with the outcome", 0.0, "falls with the outcome", "rises with the outcome"
+    ),
 )
 
 SURVIVAL = Kind(
@@ -242,7 +251,13 @@ SURVIVAL = Kind(
     },
     test="the test of their correlation with the martingale residuals",
     regression="Cox ridge regression",
-    effect=Effect("Hazard ratio per SD", 1.0, "higher at low risk", "higher at high risk"),
+    effect=Effect(
+        "Hazard ratio",
+        "the factor on the rate of events per standard deviation of the feature",
+        1.0,
+        "higher at low risk",
+        "higher at high risk",
+    ),
 )
 
 KINDS = {kind.name: kind for kind in (CLASSES, CONTINUOUS, SURVIVAL)}

@@ -1,116 +1,174 @@
-"""What a page is made of, and how numbers are written on it."""
+"""What a page is made of."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-MOST_ROWS = 500
-_MOST_CHARACTERS = 300
+from cabc_backend.report.figures.drawing import Figure
+from cabc_backend.report.words import Record, abridged, score
 
-Record = dict[str, Any]
+MOST_ROWS = 1000
 
 
-class Chart(NamedTuple):
-    """A figure with its file stem."""
+class Cell(NamedTuple):
+    """A cell's text, and a smaller one that goes with it, such as an interval."""
 
-    name: str
-    svg: str
-    caption: str
+    text: str
+    detail: str = ""
 
 
 class Column(NamedTuple):
-    """A column of a table on the page. `cell` gives its text for a record, or None."""
+    """A column of a table. `cell` gives its content for a record, or None; `meaning` is said below the table."""
 
     heading: str
-    cell: Callable[[Record], str | None]
+    cell: Callable[[Record], Cell | None]
     style: str = "number"
+    meaning: str = ""
 
 
 class Row(NamedTuple):
-    """A row's texts, and whether it is highlighted."""
+    """A row's cells, and whether it is highlighted."""
 
-    cells: list[str]
+    cells: list[Cell]
     marked: bool
 
 
 class Table(NamedTuple):
-    """A table on the page. `widest` is the room, in em, that each column of long texts can have."""
+    """A table on the page.
 
+    Attributes
+    ----------
+    terms
+        Words with their meanings.
+    names
+        What its button copies, if it has one.
+    index
+        For a table that shows the first of many features: what the script searches.
+    """
+
+    title: str
     columns: list[Column]
     rows: list[Row]
     note: str
-    widest: int
+    terms: list[tuple[str, str]]
+    names: Sequence[str] = ()
+    index: dict[str, Any] | None = None
+
+
+class Code(NamedTuple):
+    """Text to be copied as it is, such as a formula."""
+
+    title: str
+    text: str
+
+
+class Fact(NamedTuple):
+    """A figure at the top of the page."""
+
+    label: str
+    value: str
+    detail: str
+
+
+Block = str | Figure | Table | Code | None  # a string is a paragraph, and None is left out
 
 
 class Section(NamedTuple):
-    """A part of the page. A fact is a label, a figure and a line of detail."""
+    """The answer to one of the reader's questions. `name` stands for it in the list of contents."""
 
-    title: str
-    text: str = ""
-    charts: Sequence[Chart] = ()
-    table: Table | None = None
-    facts: Sequence[tuple[str, str, str]] = ()
+    name: str
+    question: str
+    blocks: Sequence[Block]
 
 
-def amount(value: float) -> str:
-    """A number of unknown size, to about four digits."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+class Page(NamedTuple):
+    """All that differs between the reports of the analyses.
+
+    Attributes
+    ----------
+    subject
+        What was analysed, for the title.
+    doubt
+        Why the result may mislead, if it may. Every figure and the methods text carry it.
+    about
+        How the result came about, as pairs of a label and a few words.
+    lead
+        What stands side by side on the first screen.
+    unused
+        Settings that had no effect, although no other setting switches them off.
+    """
+
+    tool: str
+    subject: str
+    doubt: str
+    facts: Sequence[Fact]
+    about: Sequence[tuple[str, str | None]]
+    lead: Sequence[Figure | Table | None]
+    sections: Sequence[Section]
+    references: Sequence[str]
+    unused: Sequence[str] = ()
 
 
-def p_value(value: float) -> str:
-    """A p to two digits, never 0."""
-    return f"{value:.2g}" if value >= 1e-99 else "< 1e-99"
+Form = str | Callable[[float], str]  # a format specification, or a function
 
 
-def first_of(entries: Sequence[Any], most: int) -> str:
-    """The first entries of a list, and how many more there are."""
-    more = f" and {len(entries) - most:,} more" if len(entries) > most else ""
-    return ", ".join(map(str, entries[:most])) + more
+def _written(value: float, form: Form) -> str:
+    return format(value, form) if isinstance(form, str) else form(value)
 
 
-def text(heading: str, key: str) -> Column:
-    """A column that shows a field as it is."""
-
-    def cell(row: Record) -> str | None:
-        if row[key] is None:
-            return None
-        whole, half = str(row[key]), _MOST_CHARACTERS // 2
-        return whole if len(whole) <= _MOST_CHARACTERS else f"{whole[:half]}…{whole[-half:]}"
-
-    return Column(heading, cell, "text")
+def estimate(row: Record, key: str, form: Form = score) -> Cell | None:
+    """A record's number, with its interval or its standard deviation if it has one."""
+    if row.get(key) is None:
+        return None
+    low, high, sd = (row.get(key + end) for end in ("_low", "_high", "_sd"))
+    if low is not None and high is not None:
+        return Cell(_written(row[key], form), f"{_written(low, form)} to {_written(high, form)}")
+    return Cell(_written(row[key], form), "" if sd is None else f"± {_written(sd, form)}")
 
 
-def number(heading: str, key: str, form: str | Callable[[float], str] = ".2f") -> Column:
-    """A column of numbers, written by a format specification or a function."""
-
-    def cell(row: Record) -> str | None:
-        if row[key] is None:
-            return None
-        return format(row[key], form) if isinstance(form, str) else form(row[key])
-
-    return Column(heading, cell)
+def number(heading: str, key: str, form: Form = score, meaning: str = "") -> Column:
+    """A column of `estimate`s."""
+    return Column(heading, lambda row: estimate(row, key, form), "number", meaning)
 
 
-def with_spread(heading: str, key: str) -> Column:
-    """A column of figures, each with its interval or its standard deviation where it has one."""
+def text(heading: str, key: str, meaning: str = "", *, detail: str = "") -> Column:
+    """A column that shows a field as it is, perhaps with the field `detail` below it."""
 
-    def cell(row: Record) -> str | None:
-        if row[key] is None:
-            return None
-        if row.get(f"{key}_low") is not None:
-            return f"{row[key]:.2f} ({row[f'{key}_low']:.2f}–{row[f'{key}_high']:.2f})"
-        return f"{row[key]:.2f}" + ("" if row.get(f"{key}_sd") is None else f" ± {row[f'{key}_sd']:.2f}")
+    def cell(row: Record) -> Cell | None:
+        return None if row.get(key) is None else Cell(abridged(row[key]), abridged(row.get(detail) or ""))
 
-    return Column(heading, cell)
+    return Column(heading, cell, "text", meaning)
 
 
-def tabulate(source: pa.Table, columns: Sequence[Column], note: str = "", *, marked: str = "") -> Table:
-    """The first rows of a table. Columns that are empty there are left out; `marked` names a flag."""
-    records = source.slice(0, MOST_ROWS).to_pylist()
-    filled = [column for column in columns if any(column.cell(record) for record in records)]
-    rows = [Row([column.cell(record) or "–" for column in filled], bool(record.get(marked))) for record in records]
-    if source.num_rows > MOST_ROWS:
-        note += f" These are the first {MOST_ROWS} of {source.num_rows:,} rows; the output table has all."
-    n_long = sum(max(map(len, cells)) > 20 for cells in zip(*(row.cells for row in rows), strict=True))
-    return Table(filled, rows, note.strip(), min(28, 38 // max(n_long, 1)))
+def tabulate(
+    title: str,
+    source: pa.Table | Sequence[Record],
+    columns: Sequence[Column],
+    note: str = "",
+    *,
+    marked: str = "",
+    whole: str = "",
+    most: int = MOST_ROWS,
+) -> Table | None:
+    """The first rows of a table, if it has any. Columns that are empty there are left out.
+
+    `marked` names a flag that highlights a row, and `whole` the result table that has all rows.
+    """
+    records = source.slice(0, most).to_pylist() if isinstance(source, pa.Table) else source[:most]
+    if not records:
+        return None
+    filled = [(column, cells) for column in columns if any(cells := [column.cell(record) for record in records])]
+    rows = [
+        Row([cells[at] or Cell("–") for _, cells in filled], bool(record.get(marked)))
+        for at, record in enumerate(records)
+    ]
+    if len(source) > most:
+        note += f" These are the first {most:,} of {len(source):,} rows; {result_table(whole)} has all."
+    terms = [(column.heading, column.meaning) for column, _ in filled if column.meaning]
+    return Table(title, [column for column, _ in filled], rows, note.strip(), terms)
+
+
+def result_table(stem: str) -> str:
+    """Where a result table is, for users of the command and of the nodes alike."""
+    return f"the {stem} table ({stem}.csv, or the node’s port)"

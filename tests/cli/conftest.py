@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from cabc_backend.cli.commands import cabc as command
+from cabc_backend.report import Report
 
 
 @pytest.fixture
@@ -21,6 +22,5 @@ def cabc(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    """Drawing takes most of a tiny run's time, and most tests do not look at it."""
-    monkeypatch.setattr("cabc_backend.report.page.abc_sections", lambda result: [])
-    monkeypatch.setattr("cabc_backend.report.page.selection_sections", lambda result: [])
+    """Spares a test that does not look at the figures their files."""
+    monkeypatch.setattr("cabc_backend.report.page.Report", lambda html, figures: Report(html, {}))
