@@ -1,6 +1,7 @@
 """Joining a sample table to the data by id."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -41,7 +42,7 @@ class Joined(NamedTuple):
     warnings: list[str]
     added: dict[str, str]
     rows: list[int]
-    sample_rows: list[int]
+    sample_rows: list[int | None]
 
     def onto(self, study: StudyT) -> StudyT:
         """The study whose table was joined, with the sample table's columns as annotations."""
@@ -55,12 +56,17 @@ class Joined(NamedTuple):
 
 
 def join_samples(
-    table: pa.Table, samples: pa.Table, *, table_id: str | None = None, samples_id: str | None = None
+    table: pa.Table,
+    samples: pa.Table,
+    *,
+    table_id: str | None = None,
+    samples_id: str | None = None,
+    keep_all: bool = False,
 ) -> Joined:
     """Add the columns of a sample table to the rows of `table` that have the same id.
 
     Unless they are given, the id columns are the two with the most values in common. If few are equal, ids
-    may differ as `match_despite_affixes` allows.
+    may differ as `match_despite_affixes` allows. With `keep_all`, rows that the sample table lacks stay, with gaps.
     """
     for given, what in ((table, "table"), (samples, "sample table")):
         if not given.num_rows or not given.num_columns:
@@ -87,18 +93,20 @@ def join_samples(
             f"table has {listed(sample_ids, 3)}; use the same ids in both, one for each sample, and check "
             "whether the features are in rows."
         )
-    sample_rows = [partner for partner in partners if partner is not None]
-    used = {sample_ids[row] for row in sample_rows}
+    used = {sample_ids[partner] for partner in partners if partner is not None}
     _refuse_conflicts(samples, sample_ids, used, sample_names[right_at])
 
     if lacking := [name for name, partner in zip(ids, partners, strict=True) if partner is None]:
+        fate = "left the annotations empty for" if keep_all else "left out"
         warnings.append(
-            f"Matched {counted(len(rows), 'sample')} by id, and left out {len(lacking):,} that the sample "
+            f"Matched {counted(len(rows), 'sample')} by id, and {fate} {len(lacking):,} that the sample "
             f"table lacks: {listed(lacking, 10)}."
         )
     if unused := [name for name in sample_ids if name and name not in used]:
         warnings.append(f"The data lacks {counted(len(unused), 'id')} of the sample table: {listed(unused, 10)}.")
 
+    rows = list(range(len(ids))) if keep_all else rows
+    sample_rows = [partners[row] for row in rows]
     order = [left_at, *range(left_at), *range(left_at + 1, len(names))]
     others = [at for at, name in enumerate(sample_names) if at != right_at and name != ROW_ID]
     matched = table.select(order) if len(rows) == len(ids) else _take(table.select(order), rows)
@@ -188,7 +196,7 @@ def _refuse_conflicts(samples: pa.Table, ids: list[str], used: set[str], id_name
             )
 
 
-def _take(table: pa.Table, rows: list[int]) -> pa.Table:
+def _take(table: pa.Table, rows: Sequence[int | None]) -> pa.Table:
     """The given rows. Arrow cannot take from string views, so those become strings."""
     if pa.string_view() in table.schema.types:
         plain = [pa.field(f.name, pa.string()) if f.type == pa.string_view() else f for f in table.schema]
