@@ -1,5 +1,6 @@
 """The data sets of the benchmarks: public ones from ../shared/data, and synthetic ones with known markers."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,15 +101,44 @@ SHAPES = {  # rows, features
 }
 
 
+def marked(n_rows: int, n_features: int, seed: int) -> Data:
+    """Twenty markers of falling strength."""
+    return shifted(n_rows, n_features, np.linspace(1.2, 0.4, 20), seed)
+
+
+def with_gaps(n_rows: int, n_features: int, seed: int, share: float = 0.05) -> Data:
+    data, rng = marked(n_rows, n_features, seed), np.random.default_rng([seed, 1])
+    for row in data.X:
+        row[rng.random(n_features) < share] = np.nan
+    return data
+
+
+def many_classes(n_rows: int, n_features: int, seed: int, n_classes: int = 30) -> Data:
+    """Each class has a marker of its own."""
+    X, y = shifted(n_rows, n_features, np.empty(0), seed).X, np.arange(n_rows) % n_classes
+    X[np.arange(n_rows), y] += 3
+    return Data(X, y, tuple(np.arange(n_classes)[:, None]))
+
+
+def mostly_zeros(n_rows: int, n_features: int, seed: int) -> Data:
+    """About one value in twenty is above zero."""
+    X, y, markers = marked(n_rows, n_features, seed)
+    return Data(np.exp(X) * (np.random.default_rng([seed, 1]).uniform(1.2, 2.4, n_features) < X), y, markers)
+
+
+def tall(n_rows: int, n_features: int, seed: int) -> Data:
+    """A strong and a weak effect, a threshold, and a pair that acts only through its product."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows, n_features))
+    score = X[:, 0] + 0.15 * X[:, 1] + 1.5 * (X[:, 2] > 1.5) + 0.7 * X[:, 3] * X[:, 4]
+    return Data(X, (score + rng.logistic(size=n_rows) > 0).astype(int), tuple(np.arange(5)[:, None]))
+
+
 def shaped(name: str) -> Data:
-    """A table of one of the SHAPES, with 20 markers."""
-    X, y, _ = shifted(*SHAPES[name], np.linspace(1.2, 0.4, 20), seed=7)
-    rng = np.random.default_rng(8)
-    if name == "many classes":
-        y = np.arange(len(y)) % 20
-        X[np.arange(len(y)), 20 + y] += 3
-    elif name == "mostly zeros":
-        X = np.exp(X) * (rng.uniform(0.5, 2, X.shape[1]) < X)
-    elif name == "many missing":
-        X[rng.random(X.shape) < 0.3] = np.nan
-    return Data(X, y)
+    """A table of one of the SHAPES."""
+    makers = {
+        "many classes": partial(many_classes, n_classes=20),
+        "mostly zeros": mostly_zeros,
+        "many missing": partial(with_gaps, share=0.3),
+    }
+    return makers.get(name, marked)(*SHAPES[name], 7)
