@@ -5,6 +5,7 @@ It uses only public names, so that it also runs on an earlier release. It prints
 
 import json
 import resource
+import signal
 import sys
 import time
 import warnings
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+LONGEST = 120  # CPU seconds, after which the job is killed
 
 
 def cabc(X: Any, y: np.ndarray, folder: Path) -> None:
@@ -75,6 +78,7 @@ def time_fit(name: str, folder: Path) -> float:
 
         X = csr_array(X)
     started = time.process_time()
+    signal.setitimer(signal.ITIMER_PROF, LONGEST)
     FITS[name](X, y, folder)
     return time.process_time() - started
 
@@ -83,6 +87,7 @@ def time_command(arguments: list[str], folder: Path) -> float:
     """The whole process, from start-up to the written report."""
     from cabc_backend.cli import main
 
+    signal.setitimer(signal.ITIMER_PROF, LONGEST)
     sys.argv = ["cabc", *arguments, str(folder / "data.parquet"), "--out", str(folder / "out"), "--overwrite"]
     try:
         main()

@@ -2,13 +2,14 @@
 
     python -m benchmarks.whole_jobs STORE [PART ...] [--release FOLDER]
 
-FOLDER is a checkout of release 0.1.0. Its times and the rivals' are kept in the folder STORE, since they take an hour.
-The tall tables need lightgbm.
+FOLDER is a checkout of release 0.1.0. Its times and the rivals' are kept in the folder STORE. A job is stopped
+after two minutes, so a lead over one that took 120 s is a lower limit. The tall tables need lightgbm.
 """
 
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from pyarrow import parquet
 from scipy.stats import gmean
 
 from benchmarks import data
+from benchmarks.one_job import LONGEST
 
 ROOT = Path(__file__).resolve().parents[1]
 SELECT, RCE_IFE = (f"{command} --target class --n-jobs 1" for command in ("select", "rce-ife"))
@@ -84,8 +86,11 @@ def cost(job: str, table: str, package: Path) -> dict[str, float]:
         subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
         environment = os.environ | {"PYTHONPATH": str(package), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         command = [sys.executable, str(ROOT / "benchmarks" / "one_job.py"), job, folder]
-        printed = subprocess.check_output(command, env=environment, text=True, stderr=subprocess.DEVNULL)
-    return json.loads(printed.splitlines()[-1])
+        ended = subprocess.run(command, env=environment, text=True, capture_output=True)
+    if ended.returncode == -signal.SIGPROF:
+        return {"seconds": LONGEST, "gigabytes": np.nan}
+    ended.check_returncode()
+    return json.loads(ended.stdout.splitlines()[-1])
 
 
 def rivals_cost(race: Race, table: str, store: Path, release: Path | None) -> dict[str, float] | None:

@@ -132,7 +132,9 @@ class _Run:
             procedure = WithinRate(procedure, settings.false_discovery_rate)
         sizes = np.union1d(curve_sizes(len(samples.values), len(samples.known)), level_sizes).astype(np.int64)
         by_ridge = learner is None and settings.options.model == "auto"
-        curve = Curve(sizes, learner or learner_of(kind, len(samples.subjects)), by_ridge, tuple(level_sizes))
+        curve = Curve(
+            sizes, learner or learner_of(kind, len(samples.subjects), is_trial=by_ridge), by_ridge, tuple(level_sizes)
+        )
         pipeline = Pipeline(self.design.normalisation, procedure, self.kinds)
         return validate(samples, pipeline, sites, settings, curve, analysis.upper_variance_factor)
 

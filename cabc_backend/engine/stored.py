@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cabc_backend.engine.compile import kernel
 from cabc_backend.engine.jobs import Pause, portions
-from cabc_backend.engine.predict import Forest, leaf_of
+from cabc_backend.engine.predict import Forest
 from cabc_backend.engine.slots import Matrix
-from cabc_backend.engine.workspace import Trees
 
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,26 +90,49 @@ class StoredForest:
             raise ValueError(f"The forest needs values of shape ({self.n_features}, n_rows), not {values.shape}.")
         if np.isnan(values).any():
             raise ValueError("The forest cannot predict from missing values.")
-        links, unused = np.concatenate([self.roots, self.children]), np.empty(0)
-        trees = Trees(links, self.feature, self.threshold, unused, unused, self.leaves)
-        columns = np.arange(self.n_features, dtype=np.uint32)
-        forest = Forest(trees, columns, len(self.roots), len(self.feature), len(self.leaves))
-        sums = np.zeros((values.shape[1], self.leaves.shape[1]))
-        for first, last in portions(np.full(len(sums), 200.0 * forest.n_trees)):
+        trees = _Arrays(self.roots, self.feature, self.threshold, self.children, self.leaves)
+        sums, workspace = np.zeros((values.shape[1], self.leaves.shape[1])), np.empty((3, _ROWS_AT_ONCE), np.int32)
+        for first, last in portions(np.full(len(sums), 50.0 * len(self.roots))):
             pause(first / max(1, len(sums)))
-            _add_leaves(forest, values, first, last, sums)
-        return self.centre + self.scale * (sums / forest.n_trees)
+            _add_leaves(trees, values, first, last, workspace, sums)
+        return self.centre + self.scale * (sums / len(self.roots))
+
+
+class _Arrays(NamedTuple):
+    roots: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    children: np.ndarray
+    leaves: np.ndarray
 
 
 @kernel
-def _add_leaves(forest: Forest, values: np.ndarray, first: int, last: int, sums: np.ndarray) -> None:
-    """Add in float64 and tree by tree, so that a row's result does not depend on the rows beside it."""
+def _add_leaves(
+    trees: _Arrays, values: np.ndarray, first: int, last: int, workspace: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add in float64 and tree by tree, so that a row's result does not depend on the rows beside it.
+
+    Many rows go down a tree together, one level at a time, which leaves the processor no branch to mispredict.
+    """
+    walking, splits, reached = workspace[0], workspace[1], workspace[2]
     for start in range(first, last, _ROWS_AT_ONCE):
-        for tree in range(forest.n_trees):
-            for row in range(start, min(last, start + _ROWS_AT_ONCE)):
-                leaf = leaf_of(forest, values, forest.trees.links[tree], row)
+        n_rows = min(last - start, _ROWS_AT_ONCE)
+        for root in trees.roots:
+            for row in range(n_rows):
+                walking[row], splits[row], reached[row] = row, root, root
+            n_walking = n_rows if root >= 0 else 0
+            while n_walking:
+                n_left = np.uint64(0)
+                for place in range(np.uint64(n_walking)):
+                    row, split = np.uint32(walking[place]), np.uint32(splits[place])
+                    value = values[np.uint32(trees.feature[split]), np.uint64(start) + row]
+                    link = trees.children[np.uint64(2) * split + np.uint64(value > trees.threshold[split])]
+                    walking[n_left], splits[n_left], reached[row] = row, link, link
+                    n_left += np.uint64(link >= 0)
+                n_walking = np.int64(n_left)
+            for row in range(n_rows):
                 for output in range(sums.shape[1]):
-                    sums[row, output] += forest.trees.shares[leaf, output]
+                    sums[start + row, output] += trees.leaves[-1 - reached[row], output]
 
 
 def _require(condition: bool | np.bool_, fault: str) -> None:

@@ -14,7 +14,8 @@ from cabc_backend.preprocess.vectors import unit_vectors
 RIDGE, PLAIN_RIDGE, FOREST = "ridge on normal scores", "ridge on the values", "random forest"
 _FOLDS = 4
 _MOST_ROWS = 4000  # that the choice is made on, and that one tree is grown on
-_TREES, _TREES_TO_CHOOSE = 300, 50
+_TREES, _FEWEST_TREES, _ROWS_IN_ALL_TREES = 300, 100, 300_000  # trees of many rows differ less, and fewer do
+_TRIAL_SHARE = 5  # a forest that is only compared with other models has one in so many of those trees
 _MOST_LEAVES = 200  # about; it keeps the stored forest of a tall table small
 # In standard errors. The panel was chosen on these rows, which flatters a model that follows them closely.
 _CLEAR_LEAD = {RIDGE: 0.0, PLAIN_RIDGE: 2.0, FOREST: 1.0}
@@ -25,9 +26,11 @@ def kinds_of(model: str) -> tuple[str, ...]:
     return {"auto": (RIDGE, PLAIN_RIDGE, FOREST), "linear": (RIDGE, PLAIN_RIDGE), "forest": (FOREST,)}[model]
 
 
-def learner_of(kind: str, n_rows: int, n_trees: int = _TREES) -> Learner:
+def learner_of(kind: str, n_rows: int, is_trial: bool = False) -> Learner:
     """The learner of a kind of model, for this many training rows."""
     if kind == FOREST:
+        n_trees = int(np.clip(_ROWS_IN_ALL_TREES // n_rows, _FEWEST_TREES, _TREES))
+        n_trees = n_trees // _TRIAL_SHARE if is_trial else n_trees
         min_split = max(2, min(n_rows, _MOST_ROWS) // _MOST_LEAVES)
         return ForestLearner(ForestOptions(n_trees, sampling="balanced", min_split=min_split, max_rows=_MOST_ROWS))
     return RidgeLearner() if kind == RIDGE else RidgeLearner(penalty=0.1, on_normal_scores=False)
@@ -59,6 +62,6 @@ def cross_validated(samples: Samples, kinds: tuple[str, ...], rng: np.random.Gen
     for pair in folds(samples, rows, _FOLDS, 1, rng):
         for of_kind, kind in zip(scores, kinds, strict=True):
             of_kind[:, pair[1]] = held_out_scores(
-                samples, learner_of(kind, len(rows), _TREES_TO_CHOOSE), features, pair, rng
+                samples, learner_of(kind, len(rows), is_trial=True), features, pair, rng
             )
     return scores

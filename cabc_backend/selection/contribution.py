@@ -39,42 +39,47 @@ class ForestEffort(NamedTuple):
 
 
 class TermVectors(NamedTuple):
-    """Terms as unit vectors without the covariates, the unit vectors of their plain ranks, and their features."""
+    """The terms of some features, as unit vectors.
+
+    Attributes
+    ----------
+    vectors
+        Halfway between values and ranks, so that a long tail counts but a single outlier does not rule.
+    features, is_category
+        Each term's feature, and whether it is a category of that.
+    """
 
     vectors: np.ndarray
     ranks: np.ndarray
     features: np.ndarray
+    is_category: np.ndarray
 
+    @classmethod
+    def of(cls, samples: Samples) -> "TermVectors":
+        terms = Terms.of(samples.values, samples.is_text)
+        values = terms.apply(samples.values)
+        ranks = unit_vectors(mid_ranks(values))
+        return cls(unit_vectors(unit_vectors(values) + ranks), ranks, terms.features, ~np.isnan(terms.categories))
 
-def term_vectors(samples: Samples) -> TermVectors:
-    """The terms that compete: the numbers that are not known, and the categories of text features.
+    def competing(self, samples: Samples) -> "TermVectors":
+        """Without the covariates, and without the known features.
 
-    Many categories would add up by luck, so only those beyond chance count, and a feature's best one if it is
-    better than the best of so many usually is.
-    """
-    terms, covariates = (
-        Terms.of(samples.values, samples.is_text),
-        samples.covariates_of(np.arange(len(samples.subjects))),
-    )
-    values = terms.apply(samples.values)
-    ranks = unit_vectors(mid_ranks(values))
-    # Halfway between values and ranks, so that a long tail counts but a single outlier does not rule.
-    vectors = unit_vectors(covariates.remove(unit_vectors(values) + ranks), _SHORTEST)
-    used = np.isnan(terms.categories)
-    if not used.all():
-        z_squared = ((vectors @ unit_vectors(samples.outcome.targets).T) ** 2).max(axis=1) * _n_free(samples)
-        best = np.zeros(len(samples.values), z_squared.dtype)
-        np.maximum.at(best, terms.features, z_squared)
-        usual = 2 * np.log(np.bincount(terms.features)[terms.features] / 2)
-        used |= (z_squared > chance_level((~used).sum()) + 2) | (
-            (z_squared == best[terms.features]) & (z_squared >= usual)
-        )
-    used &= ~np.isin(terms.features, samples.known)
-    return (
-        TermVectors(vectors, ranks, terms.features)
-        if used.all()
-        else TermVectors(vectors[used], ranks[used], terms.features[used])
-    )
+        Many categories would add up by luck, so only those beyond chance stay, and a feature's best one if it is
+        better than the best of so many usually is.
+        """
+        vectors, used = self.vectors, ~self.is_category
+        if samples.covariates:
+            vectors = unit_vectors(samples.covariates.remove(vectors), _SHORTEST)
+        if not used.all():
+            z_squared = ((vectors @ unit_vectors(samples.outcome.targets).T) ** 2).max(axis=1) * _n_free(samples)
+            best = np.zeros(self.features.max() + 1, z_squared.dtype)
+            np.maximum.at(best, self.features, z_squared)
+            usual = 2 * np.log(np.bincount(self.features)[self.features] / 2)
+            is_best = (z_squared == best[self.features]) & (z_squared >= usual)
+            used |= is_best | (z_squared > chance_level(self.is_category.sum()) + 2)
+        used &= ~np.isin(self.features, samples.known)
+        terms = self._replace(vectors=vectors)
+        return terms if used.all() else TermVectors(*(array[used] for array in terms))
 
 
 def _n_free(samples: Samples) -> int:
@@ -95,7 +100,7 @@ class Contribution:
         covariates = part.covariates_of(np.arange(len(rows)))
         self._n_free, self._targets = _n_free(part), unit_vectors(covariates.remove(part.outcome.targets))
 
-        vectors, ranks, owners = term_vectors(part)
+        vectors, ranks, owners, _ = TermVectors.of(part).competing(part)
         self._vectors, self._factors = vectors, np.repeat(owners[:, None], 2, axis=1)
         self._gains = forward_gains(vectors, self._targets)
 

@@ -14,7 +14,7 @@ from cabc_backend.outcomes.splits import permutation
 from cabc_backend.preprocess.impute import take
 from cabc_backend.runtime.parallel import advance, spread, step
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
-from cabc_backend.selection.contribution import Contribution, ForestEffort, term_vectors
+from cabc_backend.selection.contribution import Contribution, ForestEffort, TermVectors
 from cabc_backend.selection.filters import associate
 from cabc_backend.selection.procedure import Choice, Procedure, panel_of
 
@@ -39,8 +39,10 @@ def measure_luck(samples: Samples, rows: np.ndarray, seed: Seed) -> Luck:
         return Luck(q_values, p_false)
     contribution = Contribution(samples, rows, features, ForestEffort(), stream(seed, Purpose.DECOYS))
     advance(1.0)
+    # Where all features compete, their terms need only be shuffled. That spares a tall table most of the work.
+    terms = TermVectors.of(take(samples, np.arange(len(q_values)), rows)) if len(q_values) <= _MOST_COMPETING else None
     tasks = [(rows, (*seed, Purpose.DECOYS, draw)) for draw in range(DRAWS)]
-    own, of_decoys, best_decoys = zip(*spread(_compete, (samples, contribution), tasks), strict=True)
+    own, of_decoys, best_decoys = zip(*spread(_compete, (samples, contribution, terms), tasks), strict=True)
     gains = np.mean(own, axis=0)
     order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]
     decoys = np.sort(np.concatenate(of_decoys))
@@ -55,22 +57,27 @@ def measure_luck(samples: Samples, rows: np.ndarray, seed: Seed) -> Luck:
     return Luck(q_values, p_false)
 
 
-def _compete(data: tuple[Samples, Contribution], rows: np.ndarray, seed: Seed) -> tuple[np.ndarray, np.ndarray, float]:
+def _compete(
+    data: tuple[Samples, Contribution, TermVectors | None], rows: np.ndarray, seed: Seed
+) -> tuple[np.ndarray, np.ndarray, float]:
     """The features' gains against one draw of decoys, the decoys' gains, and the best decoy's own share."""
-    samples, contribution = data
+    samples, contribution, terms = data
     study = take(samples, contribution.features[:0], rows)
     study = study._replace(subjects=np.unique(study.subjects, return_inverse=True)[1])
-    donors = rows[permutation(study, stream(seed), by_outcome=False)]
+    order = permutation(study, stream(seed), by_outcome=False)
+    donors = rows[order]
     # Testing the donors' features against these rows' outcomes needs no shuffled copy of the matrix.
     takers = np.arange(len(samples.subjects))
     takers[donors] = rows
     moved = samples._replace(outcome=samples.outcome.take(takers), covariates=samples.covariates_of(takers))
     association = associate(moved, donors)
-    best = np.setdiff1d(association.order()[:_MOST_COMPETING], samples.known)
-    part = take(moved, best, donors)
-    decoys = term_vectors(part)
+    if terms is None:
+        part = take(moved, np.sort(association.order()[:_MOST_COMPETING]), donors)
+        decoys = TermVectors.of(part).competing(part)
+    else:
+        decoys = terms._replace(vectors=terms.vectors[:, order]).competing(study._replace(known=samples.known))
     own, gains = contribution.weigh_against(decoys.vectors)
-    return own, np.bincount(decoys.features, gains, len(best)), float(np.nan_to_num(association.share).max())
+    return own, np.bincount(decoys.features, gains), float(np.nan_to_num(association.share).max())
 
 
 def _rising_slopes(totals: np.ndarray) -> np.ndarray:

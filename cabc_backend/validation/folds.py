@@ -17,6 +17,7 @@ from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.procedure import Procedure, panel_of
 
 LARGEST_REFITTED = 100  # where `Curve.by_ridge` allows it, larger tops are scored by `ridge_on_tops`
+_MOST_CURVE_ROWS = 16_000  # and all tops are trained on at most this many rows
 
 
 class Pipeline(NamedTuple):
@@ -105,6 +106,7 @@ def _top_scores(
     samples: Samples, ranking: np.ndarray, pair: splits.Pair, curve: Curve, rng: np.random.Generator
 ) -> TopScores:
     if curve.by_ridge:
+        pair = splits.at_most(samples, pair[0], _MOST_CURVE_ROWS, rng), pair[1]
         tops = ridge_on_tops(samples, ranking, curve.sizes, pair, rng)
     else:
         tops = TopScores(*np.zeros((3, len(curve.sizes), samples.outcome.n_scores, len(pair[1]))))
