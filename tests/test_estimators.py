@@ -113,7 +113,7 @@ def test_random_states(kind, tiny):
     X, y = planted(shift=0)
 
     def ranking(state):
-        return kind(random_state=state, **tiny).fit(X, y).ranking_.tolist()
+        return kind(random_state=state, protocol="published", **tiny).fit(X, y).ranking_.tolist()
 
     assert ranking(np.random.RandomState(1)) == ranking(np.random.RandomState(1)) != ranking(np.random.RandomState(2))
     assert sorted(ranking(None)) == list(range(1, 16))

@@ -109,7 +109,7 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
                 "their final order by forward ridge selection, with significant products and with random forests on "
                 "what it left"
             )
-            size += ", plus any feature that a model of those clearly lacked"
+            size += ", less weak features that failed their own test, plus any that a model of the rest clearly lacked"
         return (
             f"Features were selected by RCE-IFE ({settings.protocol} protocol) in "
             f"{counted(n_repetitions, 'repetition')}{until} with {settings.test_share:.0%} of the samples held out. "

@@ -4,10 +4,13 @@ import numpy as np
 
 from cabc_backend.engine.batches import ForestOptions
 from cabc_backend.models.forest import ForestLearner
+from cabc_backend.models.interactions import interacting_pairs
 from cabc_backend.models.learner import Learner, held_out_scores
 from cabc_backend.models.ridge import RidgeLearner
+from cabc_backend.outcomes.regression import fit_regression
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import at_most, folds
+from cabc_backend.preprocess.encode import Encoding
 from cabc_backend.preprocess.impute import take
 from cabc_backend.preprocess.vectors import unit_vectors
 
@@ -19,6 +22,8 @@ _TRIAL_SHARE = 5  # a forest that is only compared with other models has one in 
 _MOST_LEAVES = 200  # about; it keeps the stored forest of a tall table small
 # In standard errors. The panel was chosen on these rows, which flatters a model that follows them closely.
 _CLEAR_LEAD = {RIDGE: 0.0, PLAIN_RIDGE: 2.0, FOREST: 1.0}
+_LEAD_WITH_INTERACTION = -1.0  # where two features interact, the forest wins unless it is clearly worse
+_MOST_PAIRED = 50
 
 
 def kinds_of(model: str) -> tuple[str, ...]:
@@ -45,14 +50,27 @@ def choose_kind(
     part = take(samples, np.sort(panel), at_most(samples, rows, _MOST_ROWS, rng))
     inside = np.arange(len(part.subjects))
     scores = cross_validated(part, kinds, rng)
+    # Tied ranks, as of unanimous votes, would look like a good fit.
+    scores += 1e-6 * scores.std() * rng.random(scores.shape)
     covariates, targets = part.covariates_of(inside), unit_vectors(part.outcome.targets)
     fits = [(unit_vectors(covariates.remove(part.outcome.comparable(each))) - targets) ** 2 for each in scores]
-    best = 0
+    best, clear_lead = 0, _CLEAR_LEAD | ({FOREST: _LEAD_WITH_INTERACTION} if _interact(part) else {})
     for number in range(1, len(kinds)):
         gains = np.bincount(part.subjects, (fits[best] - fits[number]).sum(axis=0))[np.unique(part.subjects)]
-        if gains.sum() > _CLEAR_LEAD[kinds[number]] * gains.std() * np.sqrt(len(gains)):
+        if gains.sum() > clear_lead[kinds[number]] * gains.std() * np.sqrt(len(gains)):
             best = number
     return kinds[best]
+
+
+def _interact(samples: Samples) -> bool:
+    """Whether a product of two features follows the residuals of a regression on all."""
+    numbers, outcome = samples.values[~samples.is_text][:_MOST_PAIRED], samples.outcome
+    design = Encoding.normal_scores(numbers, np.zeros(len(numbers), bool))[1]
+    offset = 0.0 if outcome.offset is None else outcome.offset
+    weights, intercepts = fit_regression(outcome, design, 1.0, offset)
+    residuals = outcome.residuals_at(offset + weights @ design + intercepts[:, None]).astype(np.float32)
+    independence = len(np.unique(samples.subjects)) / len(samples.subjects)
+    return len(interacting_pairs(unit_vectors(design), np.arange(len(design)), residuals, independence)) > 0
 
 
 def cross_validated(samples: Samples, kinds: tuple[str, ...], rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from cabc_backend.outcomes.samples import Samples
 from cabc_backend.preprocess.vectors import blocks
 from cabc_backend.results.columns import table_of, table_of_rows
 from cabc_backend.results.schemas import Schemas
-from cabc_backend.selection.filters import associate
+from cabc_backend.selection.filters import associate, benjamini_hochberg
 from cabc_backend.selection.procedure import Choice, panel_of
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.validation.substitutes import substitutes
@@ -55,7 +55,7 @@ def feature_tables(
         "selected": selected,
         "status": pa.array(["not selected", "selected"]).take(selected.astype(np.int8)),
         "p_value": p_values,
-        "p_adjusted": benjamini_hochberg(p_values),
+        "p_adjusted": benjamini_hochberg(p_values, np.count_nonzero(~np.isnan(p_values))),
         **columns,
     }
     others = [{"feature": name, "selected": False, "status": fate} for name, fate in dataset.fates.items()]
@@ -78,11 +78,3 @@ def _effects(samples: Samples, features: np.ndarray, are_logarithms: np.ndarray)
         columns["missing_share"] = np.isnan(values).mean(axis=1)
         rows += [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return rows
-
-
-def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
-    """Adjusted p-values; NaN stays, and does not count."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum.accumulate((p_values[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
-    return adjusted

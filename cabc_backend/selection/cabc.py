@@ -137,6 +137,8 @@ class RecursiveCABC:
         ks_p = uniformity_p(competing) if len(competing) > 2 else np.nan
         stays = abc_analysis(competing).in_a
         is_stuck = stays.all() or not stays.any()
+        if not is_stuck and settings.stop_on_size and stays.sum() <= settings.small_enough < len(competing):
+            stays = measure.last_step(features[free], competing, stays)
         holding = {
             ACCURACY: False,
             UNIFORM: settings.stop_on_uniformity and ks_p > UNIFORM_ABOVE,

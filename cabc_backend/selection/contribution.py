@@ -13,15 +13,18 @@ from cabc_backend.engine.batches import ForestOptions, forest_votes, tree_permut
 from cabc_backend.engine.jobs import Ragged, Splits
 from cabc_backend.engine.ranks import mid_ranks
 from cabc_backend.engine.slots import build_regression_matrix
+from cabc_backend.models.interactions import chance_level, interacting_pairs, residuals_of
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import at_most, folds
 from cabc_backend.preprocess.encode import Terms
 from cabc_backend.preprocess.impute import take
 from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.runtime.parallel import pause
-from cabc_backend.selection.forward import chance_level, forward_gains, interacting_pairs, needed_terms, residuals_of
+from cabc_backend.selection.forward import forward_gains, needed_terms
 
 MOST_WEIGHED = 1000  # larger sets are only screened, by each feature's own test
+# Shares of the best contribution. Under the first a feature is of no use; under the second it needs further evidence.
+NEGLIGIBLE, DOUBTFUL = 0.1, 0.3
 _FEWEST_LEADERS, _MOST_LEADERS, _ROWS_PER_LEADER = 10, 200, 20  # more rows afford more tests of products
 _SHORTEST = 0.1  # what the covariates leave of a feature below this length is not blown up
 _FEWEST_FOREST_ROWS, _MOST_FOREST_ROWS = 100, 4000

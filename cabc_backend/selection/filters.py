@@ -13,6 +13,7 @@ from cabc_backend.preprocess.encode import Terms
 from cabc_backend.preprocess.vectors import blocks
 from cabc_backend.runtime.parallel import pause, spread
 
+LENIENT_RATE = 0.25
 _TASK_CELLS = 1 << 23
 _NEGLIGIBLE = 1e-10  # the share of a feature's sum of squares that float32 can leave behind
 
@@ -37,8 +38,21 @@ class Association(NamedTuple):
             return np.argsort(-self.share, kind="stable")
         return np.lexsort((-self._statistic(), self.p_values()))
 
+    def discovered(self, features: np.ndarray) -> np.ndarray:
+        """Which of these features, the best or all, pass their own test at a lenient false discovery rate."""
+        p_values = Association(*(figures[features] for figures in self)).p_values()
+        return benjamini_hochberg(p_values, np.count_nonzero(~np.isnan(self.share))) <= LENIENT_RATE
+
     def _statistic(self) -> np.ndarray:
         return ratio(self.share * self.within, (1 - self.share) * self.between)
+
+
+def benjamini_hochberg(p_values: np.ndarray, n_tests: int) -> np.ndarray:
+    """Adjusted p-values. NaN stays, and tests that are not given count as having a p of 1."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum.accumulate((p_values[order] * n_tests / np.arange(1, len(order) + 1))[::-1])[::-1]
+    return np.minimum(adjusted, 1)
 
 
 def associate(samples: Samples, rows: np.ndarray, test: str = "t-test") -> Association:

@@ -5,7 +5,7 @@ All vectors here are centred and of length one, so that their dot products are c
 
 import numpy as np
 
-from cabc_backend.outcomes.arithmetic import ratio
+from cabc_backend.models.interactions import chance_level, residuals_of
 from cabc_backend.runtime.parallel import pause
 
 # The ridge penalty at each step, times a term's variance. It grows with the model: the first terms should differ from
@@ -14,7 +14,6 @@ PENALTIES = 0.5 + 0.25 * np.arange(40)
 # A term that shares all but this much of its variance with one in the model has less noise to average out, and
 # its offer shrinks in proportion. Without this, copies of one strong feature crowd out weaker, independent ones.
 NOVELTY = 0.2
-_MOST_PRODUCTS = 20
 _MOST_NEEDED = 200
 _LEAST_SHARE = 0.005  # of the explained variance; in a tall table far less is significant, and still of no use
 
@@ -42,39 +41,6 @@ def forward_gains(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
         with_chosen[step] = terms @ terms[best]
         np.minimum(novelty, np.maximum(1 - with_chosen[step] ** 2, 0) / NOVELTY, out=novelty)
     return gains
-
-
-def residuals_of(targets: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """What least squares on a few terms leaves of the targets."""
-    products = (terms @ terms.T).astype(np.float64) + 1e-4 * np.eye(len(terms))
-    return targets - np.linalg.solve(products, terms @ targets.T).T.astype(np.float32) @ terms
-
-
-def chance_level(n_tests: float) -> float:
-    """About the largest squared z-score that chance gives in so many tests."""
-    return 2 * float(np.log(max(n_tests, 2)))
-
-
-def interacting_pairs(ranks: np.ndarray, leaders: np.ndarray, residuals: np.ndarray, independence: float) -> np.ndarray:
-    """The pairs of a leader and any feature whose product follows the residuals beyond chance, strongest first.
-
-    Any feature may also pair with itself, as in a U shape. `independence` is the number of subjects per row.
-
-    Returns
-    -------
-    int of shape (n_pairs, 2)
-    """
-    squares, strength = ranks**2, np.zeros((len(leaders) + 1, len(ranks)))
-    bends = squares - squares.mean(axis=1, keepdims=True)
-    for residual in residuals:
-        pause()
-        weighted = ranks[leaders] * residual
-        strength[:-1] = np.fmax(strength[:-1], ratio((weighted @ ranks.T) ** 2, weighted**2 @ squares.T))
-        strength[-1] = np.fmax(strength[-1], ratio((bends @ residual) ** 2, bends**2 @ residual**2))
-    strength[:-1, leaders] = np.triu(strength[:-1, leaders], 1)  # two leaders meet twice
-    beyond = np.flatnonzero(strength * independence > chance_level(strength.size * len(residuals)))
-    first, second = np.divmod(beyond[np.argsort(-strength.flat[beyond], kind="stable")[:_MOST_PRODUCTS]], len(ranks))
-    return np.column_stack([np.where(first < len(leaders), np.append(leaders, 0)[first], second), second])
 
 
 def needed_terms(terms: np.ndarray, targets: np.ndarray, inside: np.ndarray, n_free: float, n_tests: int) -> list[int]:

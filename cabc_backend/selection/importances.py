@@ -16,7 +16,7 @@ from cabc_backend.outcomes.splits import NO_ROWS, folds
 from cabc_backend.preprocess.impute import completed
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.parallel import pause, spread
-from cabc_backend.selection.contribution import MOST_WEIGHED, Contribution, ForestEffort
+from cabc_backend.selection.contribution import DOUBTFUL, MOST_WEIGHED, NEGLIGIBLE, Contribution, ForestEffort
 from cabc_backend.selection.filters import Association
 from cabc_backend.settings.methods import CABCMethod
 from cabc_backend.settings.protocols import PAPERS_TREES
@@ -34,6 +34,10 @@ class Measure:
 
     def weigh(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         raise NotImplementedError
+
+    def last_step(self, features: np.ndarray, importance: np.ndarray, in_a: np.ndarray) -> np.ndarray:
+        """Which of the features last weighed stay, where their set A would be small enough for the panel."""
+        return in_a
 
     def needed(self, kept: np.ndarray, features: np.ndarray) -> np.ndarray:
         """Those of the features last weighed that `kept` clearly lacks, if the measure can tell."""
@@ -54,6 +58,20 @@ class ByContribution(Measure):
             effort = ForestEffort(self.settings.n_trees, self.settings.repetitions, self.settings.folds)
             self._contribution = Contribution(self.samples, self.rows, features, effort, rng)
         return self._contribution.weigh(features)
+
+    def last_step(self, features: np.ndarray, importance: np.ndarray, in_a: np.ndarray) -> np.ndarray:
+        """Set A is a share of a set, and so too small where many features matter, and too large where few do.
+
+        Each feature's own test tells the two cases apart.
+        """
+        if self._contribution is None:
+            return in_a
+        weighed = self._contribution.features
+        is_discovered = np.isin(features, weighed[self.association.discovered(weighed)])
+        shares = importance / importance.max()
+        stays = (is_discovered & (shares >= NEGLIGIBLE)) | (in_a & (shares >= DOUBTFUL))
+        stays[np.argsort(-np.where(stays, shares, 0), kind="stable")[self.settings.small_enough :]] = False
+        return stays
 
     def needed(self, kept: np.ndarray, features: np.ndarray) -> np.ndarray:
         return NO_ROWS if self._contribution is None else self._contribution.needed(kept, features)

@@ -3,9 +3,10 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 
+from cabc_backend.models.interactions import interacting_pairs
 from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.selection.contribution import Contribution, ForestEffort
-from cabc_backend.selection.forward import NOVELTY, PENALTIES, forward_gains, interacting_pairs
+from cabc_backend.selection.forward import NOVELTY, PENALTIES, forward_gains
 from tests.synthetic import planted, samples_of
 
 
