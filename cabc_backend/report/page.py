@@ -11,13 +11,19 @@ from jinja2 import Environment, StrictUndefined, Template
 from cabc_backend.report.figures.drawing import Figure
 from cabc_backend.report.parts import Code, Page, Table
 from cabc_backend.report.sections.abc import abc_page
+from cabc_backend.report.sections.prediction import prediction_page
 from cabc_backend.report.sections.selection import selection_page
 from cabc_backend.report.words import abridged, first_of
 from cabc_backend.results.abc import ABCResult
+from cabc_backend.results.prediction import PredictionResult
 from cabc_backend.results.result import DATA, Result, SelectionResult
 from cabc_backend.runtime.versions import versions
 
-_PAGES: dict[type[Result], Callable[[Any], Page]] = {ABCResult: abc_page, SelectionResult: selection_page}
+_PAGES: dict[type[Result], Callable[[Any], Page]] = {
+    ABCResult: abc_page,
+    PredictionResult: prediction_page,
+    SelectionResult: selection_page,
+}
 _FOR_THE_PORT = ("clusters", "performance")  # what the selectors' image ports are described to have
 _MOST_LISTED = 50
 
@@ -80,7 +86,7 @@ def _method(result: Result, doubt: str) -> str:
 def _settings_used(result: Result, page: Page) -> list[tuple[str, str, str, bool]]:
     """The label, name and value of each setting that is set and had an effect, and whether that is not its default."""
     settings, used = result.settings, []
-    if "outcome" in settings.specs():
+    if "outcome" in settings.specs():  # with "auto", the settings of every kind would apply
         settings = replace(settings, outcome=result.summary["outcome"])  # type: ignore[call-arg]
     for name, spec in settings.specs().items():
         value = getattr(result.settings, name)

@@ -43,7 +43,7 @@ class Table(NamedTuple):
         Words with their meanings.
     names
         What its button copies, if it has one.
-    index
+    finder
         For a table that shows the first of many features: what the script searches.
     """
 
@@ -53,7 +53,7 @@ class Table(NamedTuple):
     note: str
     terms: list[tuple[str, str]]
     names: Sequence[str] = ()
-    index: dict[str, Any] | None = None
+    finder: dict[str, Any] | None = None
 
 
 class Code(NamedTuple):

@@ -12,10 +12,12 @@ import pyarrow as pa
 from cabc_backend.analyses.abc import run_abc
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
+from cabc_backend.analyses.predict import run_prediction
 from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.report import render
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
+from cabc_backend.settings.predict import PredictionSettings
 
 MARKUP = '</script><b id="x">&amp; "q" \'{0}\' <!--'
 AWKWARD = [MARKUP, "_a", "Привет 基因 جين", "bell\x07\nline", "k__Bacteria|p__Firmicutes|" * 20 + "s__Dorea", "W" * 80]
@@ -79,13 +81,22 @@ def _sets():
     return replace(result, inputs={"Feature sets": "sets.gmt"})
 
 
+def _predicted(name, table):
+    """The rows are made new by a little noise on all features."""
+    rng = np.random.default_rng(2)
+    moved = {key: table[key].to_numpy() + rng.normal(0, 0.5, len(table)) for key in table.column_names[:20]}
+    return run_prediction(pa.table(table.to_pydict() | moved), result(name).locked, PredictionSettings())
+
+
+_EVENTS = np.arange(N_ROWS) % 4 > 0
+
 RUNS = {
     "two classes": _two_classes,
     "awkward names": _awkward,
     "four classes": lambda: _classes(4),
     "24 classes": lambda: _classes(24),
     "continuous": lambda: select(study(_LEVEL, y=1e7 * _LEVEL)),
-    "survival": lambda: select(study(_LEVEL, y=_TIMES, dead=np.arange(N_ROWS) % 4 > 0), event="dead"),
+    "survival": lambda: select(study(_LEVEL, y=_TIMES, dead=_EVENTS), event="dead"),
     "sets": _sets,
     "added value": lambda: select(
         study(_TWO, y=_CASES, age=_AGE, site=list("aabbcc" * 10)), always_keep=("AGE",), site="site"
@@ -94,6 +105,11 @@ RUNS = {
     "empty panel": lambda: select(study(0 * _TWO, y=_CASES), false_discovery_rate=0.01),
     "not validated": lambda: select(study(_TWO, y=_CASES), validation="none"),
     "inseparable": lambda: select(study(_TWO, y=_CASES, lab=np.array(["x", "z"])[_TWO]), adjust_for=("lab",)),
+    "external": lambda: _predicted("not validated", study(_TWO, y=_CASES)),
+    "external, one class": lambda: _predicted("not validated", study(_TWO, y=_CASES).filter(_TWO == 1)),
+    "external, continuous": lambda: _predicted("continuous", study(_LEVEL, y=1e7 * _LEVEL)),
+    "external, survival": lambda: _predicted("survival", study(_LEVEL, y=_TIMES, dead=_EVENTS)),
+    "one new sample": lambda: _predicted("four classes", study(_TWO).slice(0, 1)),
     "six items": lambda: abc({"name": AWKWARD, "v": [90, 45, 13, 2, 0, -1]}),
     "many items": lambda: abc({"v": skewed(3000)}, recursive=True),
     "groups": lambda: abc({"g": [*AWKWARD, *map(str, range(34))] * 3, "v": np.sort(skewed(120))[::-1]}, group="g"),

@@ -44,7 +44,7 @@ def test_a_point_is_drawn_at_its_ticks():
 
 
 @seeded
-@given(st.text(max_size=60))
+@given(st.text("aW<&'\0\n\ud800\ufffe基é ", max_size=60))
 def test_any_name_fits_and_is_valid_in_a_figure(name):
     drawing = Drawing()
     drawing.text(0, 0, f"|{fitted(name, 100)}|")

@@ -169,3 +169,9 @@ def test_names_stay_text():
     assert page.encode() and "<b id" not in page and "<i>" not in page and page.count("</script>") == 2
     assert MARKUP in [row["Feature"] for row in table(page, "Direction")]
     assert {"_a", AWKWARD[2], "bell  line"} <= set(texts(figures["effects"]))
+
+
+def test_the_models_formula_is_given_whole():
+    formula, page = result("two classes").formula, report("two classes").html
+    assert [(row["Cell"], row["Feature"]) for row in table(page, "Cell")] == [(f"{a}2", b) for a, b in formula.inputs]
+    assert list(map(words, re.findall("<pre>.*?</pre>", page))) == [cell.formula for cell in formula.cells]

@@ -77,7 +77,8 @@ def fitted(name: str, room: float, size: float = FONT) -> str:
 
 
 def _wrapped(words: str, size: float) -> list[str]:
-    room, lines = WIDTH - 16, []
+    room = WIDTH - 16
+    lines: list[str] = []
     for word in words.split():
         if lines and width_of(f"{lines[-1]} {word}", size) <= room:
             lines[-1] += f" {word}"

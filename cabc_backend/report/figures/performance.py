@@ -30,7 +30,7 @@ from cabc_backend.results.schemas import ALL_FEATURES, KNOWN, PANEL
 Tables = Mapping[str, pa.Table]
 Curves = list[tuple[str, Pen, dict[str, np.ndarray]]]
 
-MOST_CLASSES = 21
+_MOST_CLASSES = 21
 _MOST_DOTS = 2000
 _MOST_INTERVALS = 40
 _MODEL_PENS = {PANEL: Pen(BLUE, width=2.5), KNOWN: Pen(ORANGE), ALL_FEATURES: Pen(GREY, DASHED, 1.5)}
@@ -59,7 +59,7 @@ def _by(table: pa.Table, *keys: str) -> dict[tuple[str, ...], dict[str, np.ndarr
 
 
 def _curves(tables: Tables, name: str, models: Sequence[str] = tuple(_MODEL_PENS)) -> tuple[Curves, str]:
-    """A curve for each of the `models` or, with several classes, the panel's for each class; and whose they are."""
+    """A curve for each of the `models` or, with several classes, the panel's for each class; and a title's end."""
     if not tables.get(name):
         return [], ""
     parts = _by(tables[name], "model", "class")
@@ -67,9 +67,9 @@ def _curves(tables: Tables, name: str, models: Sequence[str] = tuple(_MODEL_PENS
     if len(classes) == 1:
         names = model_names(tables)
         curves = [(names[model], _MODEL_PENS[model], part) for (model, _), part in parts.items() if model in models]
-        return curves, abridged(classes[0], 60)
-    curves = [(label, distinct_pen(at), parts[PANEL, label]) for at, label in enumerate(classes[:MOST_CLASSES])]
-    return curves, "each class" if len(classes) <= MOST_CLASSES else f"the first {MOST_CLASSES} classes"
+        return curves, "" if classes[0] is None else f" for {abridged(classes[0], 60)}"
+    curves = [(label, distinct_pen(at), parts[PANEL, label]) for at, label in enumerate(classes[:_MOST_CLASSES])]
+    return curves, " for each class" if len(classes) <= _MOST_CLASSES else f" for the first {_MOST_CLASSES} classes"
 
 
 def _draw(plot: Plot, curves: Curves, x: str, y: str, *more: tuple[str, Pen]) -> Drawing:
@@ -77,6 +77,11 @@ def _draw(plot: Plot, curves: Curves, x: str, y: str, *more: tuple[str, Pen]) ->
         plot.line(columns[x], columns[y], pen)
     plot.drawing.legend([*((label, pen) for label, pen, _ in curves), *more])
     return plot.drawing
+
+
+def _predicts_the_value(tables: Tables) -> bool:
+    """Whether a score is in the outcome's own unit, which is when its error can be given."""
+    return "rmse" in tables["validation"].column_names
 
 
 def roc(tables: Tables) -> Figure | None:
@@ -87,7 +92,7 @@ def roc(tables: Tables) -> Figure | None:
     plot.line([0, 1], [0, 1], CHANCE)
     return _draw(plot, curves, "false_positive_rate", "true_positive_rate", ("Chance", CHANCE)).figure(
         "roc",
-        f"ROC curve for {whose}",
+        f"ROC curve{whose}",
         "The share of the class that is found, against the share of the other samples that are taken for it, as the "
         "cut-off moves. The nearer the top left corner, the better.",
     )
@@ -100,7 +105,7 @@ def precision_recall(tables: Tables) -> Figure | None:
     plot = Plot(Drawing(), proportion("Recall (sensitivity)"), proportion("Precision"))
     return _draw(plot, curves, "recall", "precision").figure(
         "precision_recall",
-        f"Precision and recall for {whose}",
+        f"Precision and recall{whose}",
         "The share of the calls that are right, as more of the class is found. By chance it would be the class’s "
         "share of these samples; where the class is rarer, it is lower.",
     )
@@ -110,16 +115,19 @@ def calibration(tables: Tables) -> Figure | None:
     curves, whose = _curves(tables, "calibration", [PANEL])
     if not curves:
         return None
-    plot = Plot(Drawing(), proportion("Predicted probability"), proportion("Observed share"))
-    plot.line([0, 1], [0, 1], CHANCE)
+    axis = proportion("Predicted probability")
+    if _predicts_the_value(tables):
+        axis = linear("Predicted", *curves[0][2].values())
+    plot = Plot(Drawing(), axis, axis._replace(label="Observed"))
+    plot.line([axis.low, axis.high], [axis.low, axis.high], CHANCE)
     for _, pen, points in curves:
         for x, low, high in zip(points["predicted"], points["observed_low"], points["observed_high"], strict=True):
             plot.line(x, [low, high], Pen(pen.colour, width=1))
         plot.dots(points["predicted"], points["observed"], dot(pen.colour, 7))
     return _draw(plot, curves, "predicted", "observed", ("Perfect", CHANCE)).figure(
         "calibration",
-        f"Calibration for {whose}",
-        "Samples in groups of like probability, with 95% intervals. On the diagonal, a probability can be taken at "
+        f"Calibration{whose}",
+        "Samples in groups of like prediction, with 95% intervals. On the diagonal, a prediction can be taken at "
         "its word.",
     )
 
@@ -139,7 +147,7 @@ def decision_curve(tables: Tables) -> Figure | None:
         others.append(("Act on all", everyone))
     return _draw(plot, curves, "threshold", "net_benefit", *others).figure(
         "decision_curve",
-        f"Decision curve for {whose}",
+        f"Decision curve{whose}",
         "Net benefit is the true positives per sample, less the false ones weighted by the odds of the threshold. "
         "A model is of use at the thresholds where it beats acting on all and on none.",
     )
@@ -192,8 +200,7 @@ def kaplan_meier(tables: Tables, time: str) -> Figure | None:
 
 
 def predicted_against_observed(tables: Tables, outcome: str) -> Figure | None:
-    """Only where the score is a prediction of the observed number itself, which an error in its unit shows."""
-    if not tables.get("validation") or "rmse" not in tables["validation"].column_names:
+    if not tables["validation"] or not _predicts_the_value(tables):
         return None
     observed, predicted = (floats(tables["predictions"][name]) for name in ("observed", "score"))
     rows = np.flatnonzero(~np.isnan(observed + predicted))
@@ -205,7 +212,7 @@ def predicted_against_observed(tables: Tables, outcome: str) -> Figure | None:
     drawing.legend([("A sample", dot(BLUE)), ("Perfect", CHANCE)])
     part = f" {len(shown):,} of the {len(rows):,} samples are drawn." if len(shown) < len(rows) else ""
     return drawing.figure(
-        "predicted", "Predicted against observed", f"Each sample as predicted by models that never saw it.{part}"
+        "predicted", "Predicted against observed", f"Each sample as predicted by a model that never saw it.{part}"
     )
 
 

@@ -40,7 +40,7 @@ def finder_section(result: SelectionResult) -> Section:
     table = tabulate("", features, columns, marked="selected", whole="features", most=_LISTED)
     assert table is not None
     index["columns"] = [_INDEXED.get(column) for column in table.columns]
-    table = table._replace(index=index, note=f"{table.note} {note}")
+    table = table._replace(finder=index, note=f"{table.note} {note}")
     return Section("Find a feature", "What became of a feature?", [table])
 
 

@@ -13,7 +13,7 @@ from cabc_backend.report.figures.grids import bars
 from cabc_backend.report.parts import Cell, Column, Section, Table, number, tabulate, text
 from cabc_backend.report.words import Record, abridged, figure, p_value, percent
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.tables.names import NameIndex, counted
+from cabc_backend.tables.names import counted
 
 SELECTED = {True: ("In the panel", box(BLUE)), False: ("Not in it", box(PALE))}
 
@@ -31,10 +31,9 @@ P_ADJUSTED = number(
 
 def panel_records(result: SelectionResult) -> list[Record]:
     """The panel's rows of the feature table, best first, each with whether it is a known predictor."""
-    features, index = result.tables["features"], NameIndex(result.panel)
-    known = set(map(index.get, result.settings.always_keep))
+    features = result.tables["features"]
     rows = features.filter(features["selected"]).sort_by("rank").to_pylist()
-    return [row | {"known": place in known} for place, row in enumerate(rows)]
+    return [row | {"known": row["feature"] in result.locked.known} for row in rows]
 
 
 def _direction(row: Record, effect: Effect) -> Cell | None:

@@ -106,7 +106,15 @@ class Performance(NamedTuple):
         ]
         drawn = (figures.confusion, figures.calibration, figures.precision_recall, figures.decision_curve)
         blocks = [words, tabulate("", classes, columns, _INTERVALS), *(draw(self.tables) for draw in drawn)]
-        return Section("As a test", "How would it do as a test?", blocks)
+        return Section("As a test", "How would it do as a test?", [*blocks, self._calibration_line()])
+
+    def _calibration_line(self) -> Table | None:
+        columns = [
+            text("Class", "class"),
+            number("Slope", "slope", meaning="1 is right, less means too extreme, and more too cautious"),
+            number("Intercept", "intercept", figure, "0 is right, and more means that predictions are too low"),
+        ]
+        return tabulate("Calibration", self.tables.get("calibration_line", []), columns, _INTERVALS)
 
     def _subgroups(self) -> Section:
         rows = self.tables["subgroups"].to_pylist() if "subgroups" in self.tables else []

@@ -2,7 +2,7 @@
 
 from cabc_backend.outcomes.kinds import KINDS, Kind
 from cabc_backend.report.figures import sizes
-from cabc_backend.report.parts import Fact, Page, Section, estimate, number, tabulate
+from cabc_backend.report.parts import Block, Cell, Code, Column, Fact, Page, Section, estimate, number, tabulate
 from cabc_backend.report.sections import panel, references
 from cabc_backend.report.sections.finder import finder_section
 from cabc_backend.report.sections.performance import Performance
@@ -37,6 +37,7 @@ def selection_page(result: SelectionResult) -> Page:
         panel.effects_section(result, records, kind),
         panel.luck_section(result, records),
         _sizes(result, kind),
+        _model(result),
         finder_section(result),
         search_section(result, kind),
     ]
@@ -67,12 +68,12 @@ def _doubt(result: SelectionResult) -> str:
         return ""
     if summary["validation_scheme"] is None:  # a verdict without a validation: there was nothing to compare
         return "The outcome cannot be told apart from a confounder: this may be an artefact."
-    rival = "add to the known predictors" if result.settings.always_keep else "beat chance"
+    rival = "add to the known predictors" if result.locked.known else "beat chance"
     return f"Not shown to {rival}: this panel may be noise."
 
 
 def _facts(result: SelectionResult, kind: Kind) -> list[Fact]:
-    summary, n_known = result.summary, len(result.settings.always_keep)
+    summary, n_known = result.summary, len(result.locked.known)
     known = f", and {n_known:,} known" if n_known else ""
     n_chosen = summary["n_selected"] - n_known
     facts = [Fact("Panel", counted(n_chosen, "feature"), f"of {summary['n_candidates'] - n_known:,}{known}")]
@@ -99,7 +100,8 @@ def _about(result: SelectionResult) -> list[tuple[str, str | None]]:
         ("Ranked by", summary["ranking"]),
         ("Normalised", _NORMALISATIONS.get(summary["normalisation"])),
         ("Adjusted for", first_of(summary["adjusted_for"], 10)),
-        ("Known predictors", first_of(result.settings.always_keep, 10)),
+        ("Known predictors", first_of(result.locked.known, 10)),
+        ("Model", summary["model"]),
         ("Validation", summary["validation_scheme"] or "none"),
     ]
 
@@ -121,9 +123,28 @@ def _sizes(result: SelectionResult, kind: Kind) -> Section:
     else:
         words = f"With the best {counted(enough, 'feature')}, the model does about as well as with any number of them."
     words += f" The panel has {summary['n_selected']:,}."
-    if result.settings.always_keep:
+    if result.locked.known:
         words += " The known predictors count among these."
     columns = [number("Features", "n_features", ","), number(capitalised(kind.label), "score")]
     table = tabulate("", records, columns, "The small figures are 95% intervals.")
     blocks = [words, sizes.sizes(records, summary, kind), table]
     return Section("Size", "How few features are enough?", blocks if records else [])
+
+
+def _model(result: SelectionResult) -> Section:
+    summary, formula = result.summary, result.formula
+    words = (
+        f"The delivered model ({summary['model']}) was fitted to all samples, and is locked with its preprocessing. "
+        "To score new samples, or to validate it on another cohort, connect the Selection port to Panel Predictor, or "
+        "give the run’s model.json to the command cabc predict."
+    )
+    blocks: list[Block] = [words, "It has no formula for a spreadsheet."]
+    if formula is not None:
+        cell = Column("Cell", lambda row: Cell(f"{row['letter']}2"), "text")
+        inputs = [{"letter": letter, "feature": name} for letter, name in formula.inputs]
+        blocks[1:] = [
+            formula.note,
+            tabulate("", inputs, [cell, panel.FEATURE], most=len(inputs)),
+            *(Code(f"Cell {letter}2: {abridged(title, 80)}", text) for letter, title, text in formula.cells),
+        ]
+    return Section("Model", "How do I score a new sample?", blocks if result.panel else [])
