@@ -135,11 +135,8 @@ def _with_values(X: Any, features: np.ndarray, values: np.ndarray) -> Any:
         both = pd.concat([pd.DataFrame(values.T, X.index, X.columns[features]), X.iloc[:, others]], axis=1)
         return both.iloc[:, np.argsort(np.concatenate([features, others]))]
     table = X.to_arrow() if hasattr(X, "to_arrow") else pa.table(X)
-    changed = dict(zip(features.tolist(), values, strict=True))
-    columns = [
-        pa.array(changed[at], from_pandas=True) if at in changed else old for at, old in enumerate(table.columns)
-    ]
-    table = pa.table(columns, column_names(X))
+    changed = {at: pa.array(row, from_pandas=True) for at, row in zip(features.tolist(), values, strict=True)}
+    table = pa.table([changed.get(at, column) for at, column in enumerate(table.columns)], column_names(X))
     return type(X)(table) if hasattr(X, "to_arrow") else table
 
 

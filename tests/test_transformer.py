@@ -15,7 +15,7 @@ from tests.synthetic import sequenced
 
 Y = np.arange(60) % 2
 DEPTHS = 10 ** np.random.default_rng(0).uniform(5, 6, 60)
-COUNTS = sequenced(DEPTHS, 80, shift=1.5 * Y)
+COUNTS = sequenced(DEPTHS, 80, shift=0.9 * Y)
 FRAME = pd.DataFrame(COUNTS).add_prefix("g")
 
 
@@ -39,9 +39,8 @@ def test_sparse_counts_are_scaled_to_the_mean_total():
     counts = sequenced(DEPTHS / 1000, 80)
     totals, normaliser = counts.sum(axis=1), FeatureNormaliser().fit(sparse.csr_array(counts))
     assert normaliser.method_ == "total"
-    np.testing.assert_allclose(
-        normaliser.transform(counts), np.log2(1 + counts / totals[:, None] * stats.gmean(totals))
-    )
+    expected = np.log2(1 + counts / totals[:, None] * stats.gmean(totals))
+    np.testing.assert_allclose(normaliser.transform(counts), expected)
 
 
 def test_log_ratios_are_centred_and_logs_are_plain():

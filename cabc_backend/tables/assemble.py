@@ -17,8 +17,8 @@ from cabc_backend.tables.dataset import ENDPOINT, EXCLUDED, IDENTIFIER, SUBJECT,
 from cabc_backend.tables.endpoints import other_endpoints
 from cabc_backend.tables.matrix import Tick, no_tick
 from cabc_backend.tables.names import listed
-from cabc_backend.tables.subjects import find_subjects
-from cabc_backend.tables.target import Target, check_size
+from cabc_backend.tables.subjects import Subjects, find_subjects
+from cabc_backend.tables.target import Target, check_size, given_subjects
 
 
 def assemble(
@@ -38,40 +38,34 @@ def assemble(
 
     `roles`, `text_features` and `by_name` are those of `Candidates`, and `fewest` is that of `check_size`.
     """
-    names, rows, outcome = columns.names, target.rows, target.outcome
+    names, rows = columns.names, target.rows
     each_row = np.arange(len(rows), dtype=np.int32)
-    check_size(outcome, each_row if subjects is None else subjects, str(settings.target), fewest)
-    named, included = set(settings.named_columns()), set(settings.include)
+    check_size(target.outcome, each_row if subjects is None else subjects, str(settings.target), fewest)
+    named = set(settings.named_columns())
     endpoints, of_endpoints = other_endpoints(columns, target, settings, {*roles, *named})
     features = Candidates(
         columns,
         rows,
         roles | {name: ENDPOINT for name in endpoints if name not in named and roles.get(name, EXCLUDED) == EXCLUDED},
-        included=included,
+        included=set(settings.include),
         text_features=text_features,
         letter_case=settings.letter_case,
         by_name=by_name,
         tick=tick,
     )
-    known, reader = features.fates, features.reader
     if not features.names:
-        raise _no_feature(_in_table_order(known, names))
+        raise _no_feature(_in_table_order(features.fates, names))
 
     twins, warnings = checks.twin_rows(features.matrix.values, tick), []
-    if subjects is None:
-        set_aside = {name: fate for name, fate in known.items() if fate and name not in included}
-        row_ids = [name for name, fate in roles.items() if fate == IDENTIFIER]
-        compared = features.to_compare(outcome.strata, twins)
-        if found := find_subjects(columns, set_aside, row_ids, compared, rows, settings.letter_case):
-            features.drop([found.name])
-            reader.numeric_ids.pop(found.name, None)
-            warnings.append(checks.subject_warning(found.name, found.codes, used=settings.guess_subject))
-            known[found.name] = roles.get(found.name, IDENTIFIER)
-            if settings.guess_subject:
-                subjects, known[found.name] = found.codes, SUBJECT
-                _check_again(outcome, subjects, str(settings.target), fewest, warnings)
-                settings = replace(settings, subject=found.name if found.complete else None)
+    if subjects is None and (found := _take_out_subjects(columns, features, target, twins, roles, settings)):
+        warnings.append(checks.subject_warning(found.name, found.codes, used=settings.guess_subject))
+        if settings.guess_subject:
+            subjects, features.fates[found.name] = found.codes, SUBJECT
+            target = given_subjects(target, subjects, settings, fewest)
+            _check_again(target.outcome, subjects, str(settings.target), fewest, warnings)
+            settings = replace(settings, subject=found.name if found.complete else None)
 
+    outcome = target.outcome
     if subjects is None:
         which = "Copies" if outcome.class_codes is None else "Copies with the same class"
         advice = f"{which} count as one subject, so that no model is tested on its own rows."
@@ -91,18 +85,37 @@ def assemble(
         categories=categories,
         rows=rows,
         sites=sites,
-        fates=_in_table_order(known, names),
+        fates=_in_table_order(features.fates, names),
         settings=settings,
         warnings=[
             *warnings,
             *copies,
-            *checks.leak_warnings(samples, features.names, reader.numeric_ids, tick),
+            *checks.leak_warnings(samples, features.names, features.reader.numeric_ids, tick),
             *of_endpoints,
             *target.warnings,
-            *checks.missing_code_warnings(reader.missing_codes),
+            *checks.missing_code_warnings(features.reader.missing_codes),
             *checks.missing_value_warnings(samples, features.names, categories, tick),
         ],
     )
+
+
+def _take_out_subjects(
+    columns: Columns,
+    features: Candidates,
+    target: Target,
+    twins: np.ndarray,
+    roles: dict[str, str | None],
+    settings: SelectionSettings,
+) -> Subjects | None:
+    """Find the column that names the subjects, if one does. It is no feature, whether or not it is then used."""
+    set_aside = {name: fate for name, fate in features.fates.items() if fate and name not in settings.include}
+    row_ids = [name for name, fate in roles.items() if fate == IDENTIFIER]
+    compared = features.to_compare(target.outcome.strata, twins)
+    if found := find_subjects(columns, set_aside, row_ids, compared, target.rows, settings.letter_case):
+        features.drop([found.name])
+        features.reader.numeric_ids.pop(found.name, None)
+        features.fates[found.name] = roles.get(found.name, IDENTIFIER)
+    return found
 
 
 def _check_again(outcome: Outcome, subjects: np.ndarray, target: str, fewest: int, causes: list[str]) -> None:

@@ -9,7 +9,7 @@ from cabc_backend.outcomes.classes import Classes
 from cabc_backend.outcomes.survival import Survival
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import SelectionSettings
-from cabc_backend.tables.columns import NUMBER, Columns, read_words
+from cabc_backend.tables.columns import NUMBER, Columns, as_text, read_words
 from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.names import listed, places_with, words_of
 from cabc_backend.tables.observed import as_numbers, event_meaning
@@ -41,37 +41,47 @@ def other_endpoints(
         If a time would be read as a plain number although its event column stands beside it.
     """
     name, outcome = str(settings.target), target.outcome
-    if isinstance(outcome, Classes):
-        is_about_follow_up = _has(name, f"{_ENDPOINTS}|status")
-        if len(outcome.labels) > 2 or not (is_about_follow_up or _are_events(outcome.labels)):
-            return [], []
-    elif isinstance(outcome, Survival) or _has(name, f"{_ENDPOINTS}|{_TIMES}"):
-        is_about_follow_up = True
+    pointer: list[str] = []
+    if isinstance(outcome, Survival):
+        times, events = _times_and_events(columns, target, settings, plain_names_count=True)
+    elif isinstance(outcome, Classes) and len(outcome.labels) <= _FEWEST_TIMES:
+        times, events, pointer = _beside_classes(columns, target, outcome.labels, settings)
+    elif _has(name, f"{_ENDPOINTS}|{_TIMES}"):
+        times, events = _times_and_events(columns, target, settings, plain_names_count=True)
+        if events and settings.outcome == "auto":
+            raise InputError(
+                f"{name!r} looks like a survival time, with {_partner(name, events)!r} beside it. Name that column in "
+                "event (Event column), so that censoring counts; or set outcome (Kind of outcome) to continuous."
+            )
     else:
         return [], []
+    if not (left_out := [column for column in (*times, *events) if column not in taken]):
+        return [*times, *events], pointer
+    warning = (
+        f"Left out {listed(left_out, 10)}, which would give the outcome away by telling how the follow-up went. "
+        "To use such a column, name it in include (Always use as candidates)."
+    )
+    return [*times, *events], [*pointer, warning]
 
-    times, events = _times_and_events(columns, target, settings, is_about_follow_up)
-    if isinstance(outcome, Classes) and not _has(name, _ENDPOINTS):
-        # "status" and 0/1 can be anything, unless they read as events and a time stands beside them.
-        times = times if _are_events(outcome.labels) else []
-        events = events if times and is_about_follow_up else []
-    if events and settings.outcome == "auto" and not isinstance(outcome, Classes | Survival):
-        raise InputError(
-            f"{name!r} looks like a survival time, with {_partner(name, events)!r} beside it. Name that column in "
-            "event (Event column), so that censoring counts; or set outcome (Kind of outcome) to continuous."
-        )
-    warnings = []
-    if times and isinstance(outcome, Classes) and _are_events(outcome.labels):
-        warnings.append(
-            f"{name!r} has the follow-up time {_partner(name, times)!r} beside it, and classes ignore how long each "
-            f"sample was followed. For a survival analysis, make that time the outcome and {name!r} the event column."
-        )
-    if found := [column for column in (*times, *events) if column not in taken]:
-        warnings.append(
-            f"Left out {listed(found, 10)}, which would give the outcome away by telling how the follow-up went. "
-            "To use such a column, name it in include (Always use as candidates)."
-        )
-    return [*times, *events], warnings
+
+def _beside_classes(
+    columns: Columns, target: Target, labels: list[str], settings: SelectionSettings
+) -> tuple[list[str], list[str], list[str]]:
+    """The times and events beside classes that may be events themselves, and a pointer to survival."""
+    name, are_events = str(settings.target), _are_events(labels)
+    is_endpoint, is_status = _has(name, _ENDPOINTS), _has(name, "status")
+    if not (is_endpoint or are_events):
+        return [], [], []
+    times, events = _times_and_events(columns, target, settings, plain_names_count=is_endpoint or is_status)
+    # 0 and 1 can be anything, and so can a "status" that has no time beside it.
+    events = events if is_endpoint or (is_status and times) else []
+    if not (times and are_events):
+        return times, events, []
+    pointer = (
+        f"{name!r} has the follow-up time {_partner(name, times)!r} beside it, and classes ignore how long each "
+        f"sample was followed. For a survival analysis, make that time the outcome and {name!r} the event column."
+    )
+    return times, events, [pointer]
 
 
 def _times_and_events(
@@ -89,10 +99,10 @@ def _times_and_events(
         is_plain = not _has(name, _ENDPOINTS)
         if not _has_only(name, f"{_TIMES}|status|in" if is_plain else f"{_ENDPOINTS}|{_TIMES}|{_OTHERS}"):
             continue
-        column = columns.select([place]).column(0).take(target.rows)
-        words, (values, is_word) = read_words(column, name)[0], as_numbers(column, name)
         if is_plain and not plain_names_count:
             continue
+        column = as_text(columns.select([place]).column(0), name).take(target.rows)
+        words, (values, is_word) = read_words(column, name)[0], as_numbers(column, name)
         if len(words) > _FEWEST_TIMES and is_word.mean() < 0.5:
             if _is_time(name, values, target, str(settings.target)):
                 times.append(name)

@@ -65,6 +65,18 @@ def read_target(
     return _survival(column, event_column, settings)
 
 
+def given_subjects(target: Target, subjects: np.ndarray, settings: SelectionSettings, fewest: int) -> Target:
+    """The target once subjects were found: numbers are no classes if only a subject's rows made them repeat."""
+    outcome, name = target.outcome, str(settings.target)
+    if not isinstance(outcome, Classes) or settings.outcome != "auto" or settings.classes:
+        return target
+    column = pa.chunked_array([pa.array(outcome.labels).take(outcome.y)])
+    if not _is_measurement(column, name, subjects.take, fewest):
+        return target
+    refuse_unfit_settings(settings, "continuous", name)
+    return target._replace(outcome=Continuous(read_measurements(column, name).values))
+
+
 def refuse_unfit_settings(settings: Settings, kind: str, target: str) -> None:
     """Raise an InputError if a setting was changed that this kind of outcome has no use for."""
     for name, spec in settings.specs().items():
