@@ -14,6 +14,7 @@ _HOMES = {
     "RCEIFESelector": "estimators",
     "RecursiveCABCSelector": "estimators",
     "abc_analysis": "abc.sets",
+    "load_model": "api",
     "score_clusters": "estimators",
     "select_features": "api",
 }

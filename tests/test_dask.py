@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from cabc_backend import RCEIFESelector
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.cli.commands import cabc as command
+from cabc_backend.jobs.analyse import analyse
 from cabc_backend.runtime import dask_cluster
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.parallel import supervise
@@ -43,6 +45,23 @@ def test_a_cluster_gives_the_local_result(cluster):
     settings = CABCSettings(target="class", repetitions=1, n_trees=10, outer_folds=2, permutations=19, folds=2)
     local, remote = run_cabc(TABLE, settings), run_cabc(TABLE, settings, scheduler=cluster.scheduler_address)
     assert (remote.tables, remote.summary) == (local.tables, local.summary)
+
+
+def test_several_tables_run_side_by_side_and_are_told_in_order(cluster, tmp_path, monkeypatch):
+    both_begun = threading.Barrier(2, timeout=60)
+
+    def analyse_together(job, *more):
+        both_begun.wait()
+        return analyse(job, *more)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cabc_backend.cli.runs.analyse", analyse_together)
+    csv.write_csv(TABLE, "good.csv")
+    csv.write_csv(TABLE.drop_columns("class"), "bad.csv")
+    line = "select good.csv bad.csv --target class --repetitions 1 --validation none --scheduler"
+    printed = CliRunner().invoke(command, [*line.split(), cluster.scheduler_address]).output
+    told = ("== good.csv", "candidate features", "Panel of", "== bad.csv", "no outcome column", "no result for 'bad'")
+    assert sorted(told, key=printed.index) == list(told)
 
 
 def test_the_command_and_the_selectors_take_a_scheduler(cluster, tmp_path):

@@ -12,6 +12,7 @@ from cabc_backend.cli.register import register
 from cabc_backend.cli.terminal import printable
 from cabc_backend.jobs.job import ANALYSES, FILES, Job, file_settings_of
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.settings.sections import EFFORT
 
 _PATH = click.Path(path_type=Path, readable=False)  # the readers say what is wrong with a path
 
@@ -50,7 +51,7 @@ _OUT = _out("cabc-results")
 _OVERWRITE = Option("--overwrite", is_flag=True, help="Replace the results of an earlier run in that folder.")
 _SCHEDULER = Option(
     "--scheduler",
-    section="Run",
+    section=EFFORT,
     metavar="ADDRESS",
     help="Run on this Dask scheduler, such as tcp://host:8786.",
 )
@@ -58,7 +59,7 @@ _SAMPLES = Option(
     "--samples",
     type=_PATH,
     metavar="FILE",
-    help="A table with the samples' classes, joined by id; or a CLS file; or a GEO series matrix.",
+    help="A table with the samples' outcomes, joined by id; or a CLS file; or a GEO series matrix.",
 )
 _FEATURE_SETS = Option(
     "--feature-sets",
@@ -70,33 +71,32 @@ _FEATURE_SETS = Option(
 
 def _analyse(analysis: str, tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> None:
     from cabc_backend.cli.runs import run_job
+    from cabc_backend.files.model_files import model_path
 
-    job = Job.of(analysis, given, tables, given.get("samples"), given.get("feature_sets"))
+    model = model_path(given["model_file"]) if "model_file" in given else None
+    job = Job.of(analysis, given, tables, given.get("samples"), given.get("feature_sets"), model)
     run_job(job, out, overwrite, given.get("scheduler"))
 
 
 def _analysis_command(name: str) -> Command:
-    analysis = ANALYSES[name]
+    analysis, formats = ANALYSES[name], "CSV, TSV, Excel, GCT, a GEO series matrix or data set, Parquet or Arrow"
+    arguments = [click.Argument(["tables"], type=_PATH, nargs=-1, required=True, metavar="TABLE...")]
+    about, others = "", [_SAMPLES, *[_FEATURE_SETS] * analysis.takes_feature_sets, _OUT, _OVERWRITE, _SCHEDULER]
     if name == "abc":
-        formats, first, inputs, run = "CSV, TSV, Excel, Parquet or Arrow", "value", [], []
-    else:
-        formats, first = "CSV, TSV, Excel, GCT, a GEO series matrix or data set, Parquet or Arrow", "target"
-        inputs, run = [_SAMPLES, _FEATURE_SETS] if analysis.takes_feature_sets else [_SAMPLES], [_SCHEDULER]
+        formats, others = "CSV, TSV, Excel, Parquet or Arrow", [_OUT, _OVERWRITE]
+    elif name == "predict":
+        arguments.insert(0, click.Argument(["model_file"], type=_PATH, metavar="MODEL"))
+        about = (
+            "MODEL is a selection's model.json, or its folder. A table with outcomes gets an external validation.\n\n"
+        )
+        others = [_SAMPLES, _out("cabc-predictions"), _OVERWRITE]
     return Command(
         name,
         callback=partial(_analyse, name),
         short_help=analysis.help,
-        help=f"{analysis.help}\n\nTABLE is {formats}, gzipped or not. "
+        help=f"{analysis.help}\n\n{about}TABLE is {formats}, gzipped or not. "
         "Several tables get a folder each, and a summary across them.",
-        params=[
-            click.Argument(["tables"], type=_PATH, nargs=-1, required=True, metavar="TABLE..."),
-            *options_of(analysis.settings, first=first),
-            *inputs,
-            *options_of(file_settings_of(name), first="format"),
-            _OUT,
-            _OVERWRITE,
-            *run,
-        ],
+        params=[*arguments, *options_of(analysis.settings), *options_of(file_settings_of(name)), *others],
     )
 
 
@@ -104,9 +104,11 @@ for _name in ANALYSES:
     cabc.add_command(_analysis_command(_name))
 
 
-@cabc.command(cls=Command, params=[_out("cabc-demo")], short_help="Run RCE-IFE on real data.")
+@cabc.command(
+    cls=Command, params=[_out("cabc-demo")], short_help="Select a panel on real data, and test it on new patients."
+)
 def demo(out: Path) -> None:
-    """Run RCE-IFE on the Wisconsin breast cancer data that scikit-learn ships."""
+    """Run RCE-IFE on two thirds of scikit-learn's Wisconsin breast cancer data, and predict the other third."""
     from cabc_backend.cli.demo import run_demo
 
     run_demo(out)

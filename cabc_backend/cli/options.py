@@ -1,57 +1,72 @@
 """Command-line options, made from the settings' declarations."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from cabc_backend.jobs.job import conditions, flag
+from cabc_backend.jobs.job import FILES, conditions, flag
 from cabc_backend.settings.declare import Settings, Spec
+from cabc_backend.settings.sections import ORDER
 
 _COMMON = "Common options"
-_METAVARS = {"column": "COLUMN", "columns": "COLUMN,...", "texts": "TEXT,...", "integers": "N,N,..."}
+_METAVARS = {
+    "column": "COLUMN",
+    "columns": "COLUMN,...",
+    "texts": "TEXT,...",
+    "integers": "N,N,...",
+    "integer": "N",
+    "number": "NUMBER",
+}
 
 
 class Option(click.Option):
-    """An option that the help lists under a section."""
+    """An option that the help lists under a section, with a line for each of its `choices`."""
 
-    def __init__(self, *names: str, section: str = _COMMON, **details: Any) -> None:
+    def __init__(self, *names: str, section: str = _COMMON, choices: Sequence[str] = (), **details: Any) -> None:
         super().__init__(names, **details)
-        self.section = section
+        self.section, self.choices = section, choices
 
 
 class Command(click.Command):
-    """A command whose help has the common options first, and the others by section."""
+    """A command whose help has the common options first, and the others under the dialogs' questions."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = defaultdict(list, {_COMMON: []})
-        for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                sections[getattr(parameter, "section", _COMMON)].append(record)
-        for title, records in sections.items():
-            with formatter.section(title):
-                formatter.write_dl(records)
+        options = [parameter for parameter in self.get_params(ctx) if isinstance(parameter, click.Option)]
+        for title in (_COMMON, *ORDER, FILES):
+            if listed := [option for option in options if getattr(option, "section", _COMMON) == title]:
+                with formatter.section(title):
+                    for option in listed:
+                        _describe(option, ctx, formatter)
 
 
-def options_of(settings: type[Settings], first: str) -> list[Option]:
-    """An option per setting, beginning with the section of the setting `first`."""
-    specs = settings.specs()
-    names = sorted(specs, key=lambda name: specs[name].section != specs[first].section)
+def _describe(option: click.Option, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    names, text = option.get_help_record(ctx) or ("", "")
+    formatter.write_text(names)
+    with formatter.indentation(), formatter.indentation():
+        formatter.write_text(text)
+        indent = " " * formatter.current_indent
+        for choice in getattr(option, "choices", ()):
+            formatter.write(click.wrap_text(choice, formatter.width, f"{indent}- ", f"{indent}  ") + "\n")
+
+
+def options_of(settings: type[Settings]) -> list[Option]:
+    """An option per setting, by section."""
+    specs, order = settings.specs(), (*ORDER, FILES)
+    names = sorted(specs, key=lambda name: (order.index(specs[name].section), not specs[name].required))
     return [_option(name, specs[name]) for name in names]
 
 
 def _option(name: str, spec: Spec) -> Option:
-    text = " ".join([spec.help, *(f"{value}: {help}" for value, (_, help) in spec.choices.items())])
-    if spec.when:
-        text += f" Only if {conditions(spec)}."
     details: dict[str, Any] = {
-        "help": text,
+        "help": f"{spec.help} Only if {conditions(spec)}." if spec.when else spec.help,
         "default": spec.default,
         "show_default": spec.default not in (None, ()),
+        "section": spec.section if spec.advanced else _COMMON,
+        "choices": [f"{value}: {help}" for value, (_, help) in spec.choices.items()],
     }
-    details["section"] = spec.section if spec.advanced else _COMMON
     if spec.kind == "switch":
+        details |= {"help": f"{details['help']}  [default: {'on' if spec.default else 'off'}]", "show_default": False}
         return Option(f"{flag(name)}/{flag(f'no_{name}')}", **details)
     if spec.kind == "integers":
         details["default"] = ",".join(map(str, spec.default))

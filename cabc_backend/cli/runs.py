@@ -1,16 +1,19 @@
 """Running a job from its first check to its published results."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 import pyarrow as pa
 
-from cabc_backend.cli.terminal import ProgressBar, say, say_outcome
+from cabc_backend.cli.terminal import ProgressBar, Transcript, say, say_outcome
 from cabc_backend.files.content import fingerprint
 from cabc_backend.files.output import RECORD, OutputFolder, files_in
 from cabc_backend.files.writers import table_files, write_tables
@@ -23,6 +26,9 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.names import distinct, listed
 
 _SUMMARY = "summary"
+_TABLES_AT_ONCE = 4  # each is held in this machine's memory
+
+_Pending = Callable[[], tuple[Run, list[str]]]
 
 
 def run_job(job: Job, out: Path, overwrite: bool, scheduler: str | None, warnings: Sequence[str] = ()) -> None:
@@ -34,7 +40,7 @@ def run_job(job: Job, out: Path, overwrite: bool, scheduler: str | None, warning
     run, said = _analyse(job, scheduler, warnings)
     with output.publishing() as folder:
         result = write_run(run, folder)
-    _say_outcome(result, said)
+    say_outcome(result, said)
     say(f"Results are in {out}; open {out / REPORT}")
 
 
@@ -45,8 +51,26 @@ def _analyse(job: Job, scheduler: str | None, warnings: Sequence[str]) -> tuple[
         return analyse(job, bar, scheduler), bar.warned
 
 
-def _say_outcome(result: Result, said: list[str]) -> None:
-    say_outcome(result.summary, [warning for warning in result.warnings if warning not in said])
+def _analyses(job: Job, names: list[str], scheduler: str | None, warnings: Sequence[str]) -> Iterator[_Pending]:
+    """For each table, a function that gives what `_analyse` does. On a cluster, several run at once."""
+    jobs = [replace(job, tables=(path,)) for path in job.tables]
+    if scheduler is None:
+        yield from (partial(_analyse, each, None, warnings) for each in jobs)
+        return
+
+    def finish(future: Future[Run], transcript: Transcript) -> tuple[Run, list[str]]:
+        wait([future])
+        transcript.replay()
+        return future.result(), transcript.warned
+
+    waiting: deque[_Pending] = deque()
+    with ThreadPoolExecutor(_TABLES_AT_ONCE, "cabc") as pool:
+        for each, transcript in zip(jobs, map(Transcript, names), strict=True):
+            transcript.warn(list(warnings))
+            waiting.append(partial(finish, pool.submit(analyse, each, transcript, scheduler), transcript))
+            if len(waiting) == _TABLES_AT_ONCE:
+                yield waiting.popleft()
+        yield from waiting
 
 
 def _run_several(job: Job, out: Path, overwrite: bool, scheduler: str | None, warnings: Sequence[str]) -> None:
@@ -55,15 +79,15 @@ def _run_several(job: Job, out: Path, overwrite: bool, scheduler: str | None, wa
     (summary,) = table_files([_SUMMARY], job.files.format)
     planned = [f"{name}/{file}" for name in names for file in planned_files(job)]
     output = OutputFolder(out, [*planned, summary, RECORD], job.inputs, overwrite)
-    fingerprints = {path: fingerprint(path) for path in (job.samples, job.feature_sets) if path}
+    fingerprints = {path: fingerprint(path) for path in replace(job, tables=()).inputs}
     rows: list[dict[str, Any]] = []
     failures: dict[str, str] = {}
-    for name, path in zip(names, job.tables, strict=True):
+    for name, path, pending in zip(names, job.tables, _analyses(job, names, scheduler, warnings), strict=True):
         say(f"\n== {path} ({len(rows) + 1} of {len(names)})")
         run = None
         try:
             fingerprints[path] = fingerprint(path)
-            run, said = _analyse(replace(job, tables=(path,)), scheduler, warnings)
+            run, said = pending()
         except InputError as error:
             failures[name] = click.format_filename(str(error))
             say(f"Error: {error}", err=True)
@@ -76,7 +100,7 @@ def _run_several(job: Job, out: Path, overwrite: bool, scheduler: str | None, wa
             notes += write_tables({_SUMMARY: _summary_table(rows)}, folder, job.files.format)
             write_record(folder, job, fingerprints, {"tables": rows}, notes, output.written | files_in(folder))
         if result is not None:
-            _say_outcome(result, said)
+            say_outcome(result, said)
     if len(failures) < len(rows):
         say(f"\nResults are in {out}, with a summary in {summary}")
     if failures:

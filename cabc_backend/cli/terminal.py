@@ -2,15 +2,20 @@
 
 import re
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from cabc_backend.jobs.watcher import Watcher
 from cabc_backend.runtime.progress import Status
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from cabc_backend.results.result import Result
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_MOST_SHOWN = 50
+_MOST_SHOWN, _MOST_PREDICTIONS = 50, 10
 
 
 def printable(text: str) -> str:
@@ -23,16 +28,32 @@ def say(text: str, *, err: bool = False) -> None:
     click.echo(printable(text), err=err)
 
 
-def say_outcome(summary: dict[str, Any], warnings: list[str]) -> None:
-    """Print the verdict, the panel and the warnings."""
-    say(f"\n{summary['verdict']}")
-    if panel := summary.get("panel"):
+def say_outcome(result: "Result", said: list[str]) -> None:
+    """Print the verdict, the panel or a few samples' predictions, and the warnings that were not `said` before."""
+    verdict = result.summary["verdict"]
+    say(f"\n{verdict}")
+    if result.analysis == "predict":
+        _say_predictions(result.tables["predictions"])
+    elif panel := result.summary.get("panel"):
         names = panel[:_MOST_SHOWN]
         if len(panel) > _MOST_SHOWN:
             names.append(f"and {len(panel) - _MOST_SHOWN:,} more")
         say(f"Panel of {len(panel):,}, best first:")
         say(textwrap.indent("\n".join(names), "  "))
-    _warn([warning for warning in warnings if warning != summary["verdict"]])
+    _warn([warning for warning in result.warnings if warning not in (verdict, *said)])
+
+
+def _say_predictions(predictions: "pa.Table") -> None:
+    if len(predictions) > _MOST_PREDICTIONS:
+        return
+    for row in predictions.drop_columns("in_training").to_pylist():
+        (_, name), *cells = row.items()
+        spelt = (
+            f"{key} {cell:.4g}" if isinstance(cell, float) else f"{key} {cell}"
+            for key, cell in cells
+            if cell is not None
+        )
+        say(f"  {name}: {', '.join(spelt)}")
 
 
 def _warn(warnings: list[str]) -> None:
@@ -79,3 +100,26 @@ class ProgressBar(Watcher):
     def close(self) -> None:
         """Take the bar off the screen."""
         self._bar.close()
+
+
+class Transcript(Watcher):
+    """Follows one of several runs that go on at once, and holds back all but the notice of a long wait."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+        self._lines: list[str] = []
+
+    def notice(self, text: str) -> None:
+        """Print at once, with the run's name."""
+        say(f"{self._name}: {text}", err=True)
+
+    def say(self, text: str) -> None:
+        """Keep for `replay`."""
+        self._lines.append(text)
+
+    def replay(self) -> None:
+        """Print what was held back."""
+        _warn(self.warned)
+        for line in self._lines:
+            say(line)

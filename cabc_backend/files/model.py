@@ -41,6 +41,8 @@ class Request:
         Whether this is the data of a selection, whose layout may be recognised.
     pivot, pivot_values
         As in `PivotSettings`.
+    keep_all
+        Whether samples that the sample table lacks stay.
     """
 
     features_in_rows: bool = False
@@ -59,6 +61,7 @@ class Request:
     is_study: bool = False
     pivot: bool = True
     pivot_values: str | None = None
+    keep_all: bool = False
 
     def check(self, n_rows: int, n_columns: int) -> None:
         """Refuse a file whose table is too large."""

@@ -1,5 +1,6 @@
 """A study's files as one table of samples in rows, with their classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -54,10 +55,10 @@ def read_study(source: Source, request: Request, samples_source: Source | None =
     if isinstance(samples, list):
         study = _with_labels(study, samples, samples_source)
     if loaded.samples is not None:
-        study = _with_samples(study, Loaded(loaded.samples), table_id)
+        study = _with_samples(study, Loaded(loaded.samples), table_id, request.keep_all)
     if isinstance(samples, Loaded):
         study = replace(study, warnings=[*study.warnings, *(f"{samples_source}: {one}" for one in samples.warnings)])
-        study = _with_samples(study, samples, table_id)
+        study = _with_samples(study, samples, table_id, request.keep_all)
     return study
 
 
@@ -72,18 +73,19 @@ def _with_labels(study: LoadedStudy, labels: list[str], path: Path | None) -> Lo
     return replace(study, table=table, annotations=[*study.annotations, name])
 
 
-def _with_samples(study: LoadedStudy, samples: Loaded, table_id: str | None) -> LoadedStudy:
-    joined = join_samples(study.table, samples.table, table_id=table_id)
+def _with_samples(study: LoadedStudy, samples: Loaded, table_id: str | None, keep_all: bool) -> LoadedStudy:
+    joined = join_samples(study.table, samples.table, table_id=table_id, keep_all=keep_all)
     return replace(joined.onto(study), spelling=_joined_spelling(joined, study.spelling, samples.spelling))
 
 
 def _joined_spelling(joined: Joined, of_data: Spelling, of_samples: Spelling) -> Spelling:
     def spelling(name: str) -> pa.Array | None:
+        rows: Sequence[int | None]
         if name in joined.added:
             cells, rows = of_samples(joined.added[name]), joined.sample_rows
         else:
             cells, rows = of_data(name), joined.rows
-        return None if cells is None else cells.take(rows)
+        return None if cells is None else cells.take(pa.array(rows, pa.int64()))
 
     return spelling
 

@@ -1,6 +1,6 @@
 """From a job's inputs to the result for one table."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -8,16 +8,17 @@ from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cabc_backend.analyses.study import select_in_study
 from cabc_backend.files.content import fingerprint
 from cabc_backend.files.feature_sets import read_feature_sets
 from cabc_backend.files.model import Request, Source, Spelling
-from cabc_backend.files.study import LoadedStudy, read_study
+from cabc_backend.files.model_files import read_model
+from cabc_backend.files.study import read_study
 from cabc_backend.files.tables import find_row_ids, read_table
 from cabc_backend.files.writers import check_sheet, check_workbook
-from cabc_backend.jobs.job import ANALYSES, Job, StudyFileSettings
+from cabc_backend.jobs.arguments import settings_for, split, split_values
+from cabc_backend.jobs.job import ANALYSES, Job, SampleFileSettings, StudyFileSettings
 from cabc_backend.jobs.watcher import Watcher
 from cabc_backend.results.result import DATA, FEATURE_SETS, SAMPLE_TABLE, Result
 from cabc_backend.runtime.errors import InputError
@@ -25,10 +26,10 @@ from cabc_backend.runtime.limits import MOST_ITEMS, check_items
 from cabc_backend.runtime.progress import Status
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import SelectionSettings
-from cabc_backend.tables.columns import kind_of
+from cabc_backend.settings.predict import PredictionSettings
+from cabc_backend.tables.columns import kind_of, read_names
 from cabc_backend.tables.dataset import TEXT
-from cabc_backend.tables.names import NameIndex, counted, find_column, guess_target, listed
-from cabc_backend.tables.study import Study
+from cabc_backend.tables.names import NameIndex, counted, find_column, listed
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def analyse(job: Job, watcher: Watcher, scheduler: str | None = None) -> Run:
     try:
         if isinstance(job.settings, ABCSettings):
             result = _classify(job, job.settings, source, watcher)
+        elif isinstance(job.settings, PredictionSettings):
+            result = _predict(job, job.settings, source, watcher)
         else:
             result = _select(job, cast(SelectionSettings, job.settings), source, watcher, scheduler)
     except MemoryError:
@@ -72,6 +75,20 @@ def _request(job: Job, *labels: str | None, **more: Any) -> Request:
         decimal=files.decimal,
         labels=tuple(filter(None, labels)),
         typed_output=files.format != "csv",
+        **more,
+    )
+
+
+def _study_request(job: Job, *labels: str | None, **more: Any) -> Request:
+    settings, files = job.settings, cast(SampleFileSettings, job.files)
+    return _request(
+        job,
+        *(getattr(settings, name) for name, spec in settings.specs().items() if spec.kind == "column"),
+        *labels,
+        features_in_rows=files.features_in_rows,
+        samples_sheet=files.samples_sheet,
+        pivot=files.pivot,
+        pivot_values=files.pivot_values,
         **more,
     )
 
@@ -103,23 +120,14 @@ def _classify(job: Job, settings: ABCSettings, source: Source, watcher: Watcher)
 
 def _select(job: Job, settings: SelectionSettings, source: Source, watcher: Watcher, scheduler: str | None) -> Result:
     files = cast(StudyFileSettings, job.files)
-    request = _request(
-        job,
-        *(getattr(settings, name) for name, spec in settings.specs().items() if spec.kind == "column"),
-        features_in_rows=files.features_in_rows,
-        samples_sheet=files.samples_sheet,
-        pivot=files.pivot,
-        pivot_values=files.pivot_values,
-        keep_spelling=settings.pass_through,
-    )
-    study = read_study(source, request, job.samples)
+    study = read_study(source, _study_request(job, keep_spelling=settings.pass_through), job.samples)
     watcher.warn(study.warnings)
     index = NameIndex(study.table.schema.names)
     asked = [
         find_column(study.annotations or index.names, name, "annotation")
-        for name in _split(files.annotation_features, index)
+        for name in split(files.annotation_features, index)
     ]
-    settings = _settings_for(study, settings, index, asked)
+    settings = settings_for(study, settings, index, asked)
     if files.format == "xlsx":
         check_sheet("features", study.table.num_columns - 1)
         check_sheet("selected", 1, getattr(settings, "n_features_to_select", None) or 1)
@@ -128,6 +136,29 @@ def _select(job: Job, settings: SelectionSettings, source: Source, watcher: Watc
         options["groups"] = read_feature_sets(job.feature_sets, study.table.schema.names)
     result = select_in_study(_function(job), study, settings, annotation_features=asked, **options)
     return _as_written(result, "selected", {settings.target, *result.panel}, study.spelling, result.rows)
+
+
+def _predict(job: Job, settings: PredictionSettings, source: Source, watcher: Watcher) -> Result:
+    model = read_model(job.model) if isinstance(job.model, Path) else job.model
+    training = model.training
+    labels = (training.target, training.event, training.subject, *model.inputs.categories)
+    request = _study_request(job, *labels, keep_all=True)
+    study = read_study(source, request, job.samples)
+    if not request.features_in_rows and _names_rows(model.panel, study.table):
+        study = read_study(source, replace(request, features_in_rows=True), job.samples)
+    watcher.warn(study.warnings)
+    watcher.say(f"{counted(study.table.num_rows, 'sample')}, a panel of {counted(len(model.panel), 'feature')}")
+    event_values = split_values(settings.event_values, study, settings.event or training.event)
+    settings = replace(settings, event_values=event_values)
+    return _function(job)(study.table, model, settings, row_ids=study.row_ids, progress=watcher)
+
+
+def _names_rows(panel: list[str], table: pa.Table) -> bool:
+    """Whether the panel's best feature is no column, but stands in the first one."""
+    if not panel or not table.num_columns or kind_of(table.field(0).type) != TEXT:
+        return False
+    in_header, in_rows = (NameIndex(names).get(panel[0]) for names in (table.schema.names, read_names(table.column(0))))
+    return in_header is None and in_rows is not None
 
 
 def _as_written(
@@ -143,42 +174,3 @@ def _as_written(
         if field.name not in measured and (cells := spelling(field.name)) is not None:
             fields[at], columns[at] = field.with_type(cells.type), cells if rows is None else cells.take(rows)
     return replace(result, tables=result.tables | {stem: pa.table(columns, pa.schema(fields))})
-
-
-def _settings_for(study: LoadedStudy, settings: Any, index: NameIndex, asked: list[str]) -> SelectionSettings:
-    """The settings with their target found and their lists taken apart. A pandas index is excluded unless asked for."""
-    target = _target(study, settings.target, index)
-    labels = pc.unique(study.table[target]).to_pylist() if any("," in name for name in settings.classes) else []
-    lists = {
-        name: _split(getattr(settings, name), index)
-        for name, spec in settings.specs().items()
-        if spec.kind == "columns"
-    }
-    classes = _split(settings.classes, NameIndex([str(label) for label in labels]))
-    settings = replace(settings, target=target, classes=classes, **lists)
-    return replace(settings, exclude=(*settings.exclude, *study.without_role(study.index_columns, settings, asked)))
-
-
-def _split(entries: Iterable[str], known: NameIndex) -> tuple[str, ...]:
-    """The names in entries such as "a,b". A comma that is part of a known name stays."""
-    lists = ([entry] if known.get(entry) is not None else entry.split(",") for entry in entries)
-    return tuple(name if len(names) == 1 else name.strip() for names in lists for name in names if name)
-
-
-def _target(study: Study, target: str | None, index: NameIndex) -> str:
-    """The class column. The only annotation, as from a CLS file, needs no naming."""
-    if target is None and len(study.annotations) == 1:
-        return study.annotations[0]
-    if target is None:
-        texts = [field.name for field in study.table.schema if kind_of(field.type) == TEXT]
-        candidates = study.annotations or texts or list(index.names)
-        likely = guess_target(candidates)
-        others = [name for name in candidates if name not in (likely, study.row_ids)]
-        raise InputError(
-            f"Name the class column with --target, such as {listed([*filter(None, [likely]), *others], 8)}."
-        )
-    if index.get(target) is None and study.row_ids is not None:
-        ids = NameIndex([str(name) for name in study.table[study.row_ids].to_pylist()])
-        if ids.get(target) is not None:
-            raise InputError(f"{target!r} names a row, not a column; add --features-in-rows.")
-    return index.names[index.find(target, "outcome")]

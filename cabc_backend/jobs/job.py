@@ -8,8 +8,10 @@ from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
 from cabc_backend.settings.declare import Settings, Spec, setting
 from cabc_backend.settings.layout import PivotSettings
+from cabc_backend.settings.predict import PredictionSettings
 
 FILES = "Files"
+SHARED_INPUTS = ("samples", "feature_sets", "model")  # the fields of a job that all of its tables have in common
 
 
 class Analysis(NamedTuple):
@@ -34,6 +36,9 @@ ANALYSES = {
         "cluster_scorer:run_cluster_scorer",
         "Score clusters or given sets of features, and keep the best.",
         takes_feature_sets=True,
+    ),
+    "predict": Analysis(
+        PredictionSettings, "predict:run_prediction", "Predict new samples with a selection's model, and validate it."
     ),
     "abc": Analysis(ABCSettings, "abc:run_abc", "Split a column's values into the sets A, B and C."),
 }
@@ -83,7 +88,7 @@ class FileSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyFileSettings(PivotSettings, FileSettings):
+class SampleFileSettings(PivotSettings, FileSettings):
     """The same for a table of samples, which has more layouts."""
 
     features_in_rows: bool = setting(
@@ -97,6 +102,12 @@ class StudyFileSettings(PivotSettings, FileSettings):
     samples_sheet: str | None = setting(
         "text", None, "Sheet of the sample table", "The worksheet of --samples. Unset: the first.", FILES
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyFileSettings(SampleFileSettings):
+    """The same for a selection."""
+
     annotation_features: tuple[str, ...] = setting(
         "columns",
         (),
@@ -108,12 +119,12 @@ class StudyFileSettings(PivotSettings, FileSettings):
 
 def file_settings_of(analysis: str) -> type[FileSettings]:
     """The class of a command's file settings."""
-    return FileSettings if analysis == "abc" else StudyFileSettings
+    return {"abc": FileSettings, "predict": SampleFileSettings}.get(analysis, StudyFileSettings)
 
 
 @dataclass(frozen=True)
 class Job:
-    """One analysis of one or more tables. Each input is a Path, or a table in memory."""
+    """One analysis of one or more tables. Each input is a Path, or a table or model in memory."""
 
     analysis: str
     settings: Settings
@@ -121,6 +132,7 @@ class Job:
     tables: tuple[Any, ...]
     samples: Any = None
     feature_sets: Any = None
+    model: Any = None
 
     @classmethod
     def of(cls, analysis: str, given: dict[str, Any], *inputs: Any) -> "Job":
@@ -134,7 +146,8 @@ class Job:
     @property
     def inputs(self) -> list[Path]:
         """Every file that the job reads."""
-        return [source for source in (*self.tables, self.samples, self.feature_sets) if isinstance(source, Path)]
+        sources = (*self.tables, *(getattr(self, role) for role in SHARED_INPUTS))
+        return [source for source in sources if isinstance(source, Path)]
 
     def without_effect(self) -> list[str]:
         """A warning for each setting that was changed although another one switches it off."""
@@ -158,4 +171,5 @@ def conditions(spec: Spec) -> str:
 
 def _condition(other: str, values: tuple[Any, ...]) -> str:
     words = [{True: "on", False: "off", None: "unset"}.get(value, value) for value in values if value != "auto"]
-    return f"{flag(other)} is {' or '.join(words)}"
+    subject = "the outcome" if other == "outcome" else flag(other)  # which is seldom set by hand
+    return f"{subject} is {' or '.join(words)}"

@@ -22,5 +22,5 @@ def cabc(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    """Spares a test that does not look at the figures their files."""
-    monkeypatch.setattr("cabc_backend.report.page.Report", lambda html, figures: Report(html, {}))
+    """Drawing the report takes most of a tiny run's time, and most tests do not look at it."""
+    monkeypatch.setattr("cabc_backend.report.render", lambda result: Report("", {}))

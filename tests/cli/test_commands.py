@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import openpyxl
@@ -23,7 +23,7 @@ quick = pytest.mark.usefixtures("no_figures")
 
 @pytest.mark.parametrize("name", ANALYSES)
 def test_the_options_defaults_are_the_settings_defaults(name):
-    given = group.commands[name].make_context(name, ["table.csv"]).params
+    given = group.commands[name].make_context(name, ["model.json", "table.csv"]).params
     defaults = asdict(ANALYSES[name].settings())
     assert {setting: given[setting] for setting in defaults} == defaults
 
@@ -163,9 +163,11 @@ def test_repeating_a_run(cabc):
 
 @quick
 def test_the_demo_runs_twice(cabc, monkeypatch):
-    monkeypatch.setattr(demo, "_SETTINGS", replace(demo._SETTINGS, n_trees=5, scoring_splits=1, repetitions=2))
+    monkeypatch.setattr(demo, "_SETTINGS", demo._SETTINGS | {"n_trees": 5, "repetitions": 2, "outer_repeats": 1})
     for _ in range(2):
         printed = cabc("demo")
     run = record("cabc-demo")
     assert run["auc"] > 0.9
     assert all(text in printed for text in (run["verdict"], *run["panel"], "report.html"))
+    external = record("cabc-demo/external")
+    assert external["auc"] > 0.9 and external["n_validated"] == 189 and external["verdict"] in printed

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from cabc_backend.report import render
 from tests.cli.files import SELECT, record, rows, save, study
 from tests.files.formats import ods
 
@@ -115,9 +116,11 @@ def test_periods_durations_times_and_decimals_pass_through_legibly_and_whole(cab
     assert second["exact"] == 2.5
 
 
-def test_an_apostrophe_in_csv_is_announced(cabc):
+def test_an_apostrophe_in_csv_is_announced(cabc, monkeypatch):
     save(study(("+ve", "-ve") * 10))
-    printed = cabc(f"{SELECT} data.csv --target class")
+    with monkeypatch.context() as with_report:
+        with_report.setattr("cabc_backend.report.render", render)
+        printed = cabc(f"{SELECT} data.csv --target class")
     assert rows("selected")[0]["class"] == "'+ve"
     for told in (printed, " ".join(record()["warnings"]), Path("cabc-results/report.html").read_text("utf-8")):
         assert "apostrophe" in told and "--format xlsx and --format parquet" in told

@@ -49,7 +49,7 @@ def test_every_kind_of_table_gives_the_commands_files(cabc, made):
     assert found.summary.items() <= record().items() and found.warnings == record()["warnings"]
     assert record("saved") | {"inputs": None} == record() | {"inputs": None}
     assert listing("saved") == listing()
-    for name in listing() - {"run.json"}:
+    for name in listing() - {"run.json", "formula.xlsx"}:  # a workbook holds the time of its making
         assert Path("saved", name).read_bytes() == Path("cabc-results", name).read_bytes(), name
     assert found.tables["features"]["feature"][0] == "g0"
 
@@ -78,7 +78,7 @@ def test_a_notebook_shows_the_report_with_the_features_descriptions():
     matrix = frame.filter(like="g").T.assign(Symbol=[f"<i>TP{at}" for at in range(8)])
     found = select_features(matrix, "class", samples=frame[["class"]], features_in_rows=True, **TINY)
     page = html.unescape(re.fullmatch(r'<iframe [^>]*srcdoc="([^"<]*)"></iframe>', found._repr_html_())[1])
-    assert "<svg" in page and ">Description<" in page and "&lt;i&gt;TP0" in page
+    assert "<svg" in page and "&lt;i&gt;TP0" in page
     assert "'g0'" in repr(found)
 
 
@@ -94,7 +94,7 @@ def test_saving_replaces_only_on_request_and_a_saved_file_run_repeats(cabc):
 
     select_features(pd.DataFrame(COLUMNS), target="class", **TINY).save("out", overwrite=True)
     assert "features.parquet" not in listing("out")
-    assert "repeat it with select_features" in cabc("repeat out --overwrite", fails=True)
+    assert "in Python, not as a file" in cabc("repeat out --overwrite", fails=True)
 
 
 @pytest.mark.parametrize(
@@ -143,6 +143,9 @@ def test_a_run_recorded_by_the_first_release_repeats(cabc):
     assert before["file_settings"].items() <= now["file_settings"].items()
     assert set(before["files"]) - {name for name in before["files"] if name.endswith(".svg")} <= listing()
     assert fates()["batch"] == "excluded" and fates()["age"].endswith("selected")
+    as_it_ran = {"normalisation": "none", "guess_subject": False, "outer_repeats": 1, "model": "forest"}
+    assert as_it_ran.items() <= now["settings"].items() and now["validation_scheme"] == before["validation_scheme"]
+    assert any("--normalisation none" in warning for warning in now["warnings"])
 
 
 def test_a_long_run_says_so_once_and_again_if_it_doubles(monkeypatch, caplog):
