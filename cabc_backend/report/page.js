@@ -107,6 +107,8 @@ function makeSearchable(input) {
   const body = box.querySelector("tbody");
   const rows = [...body.rows];
   const index = box.querySelector("script");
+  const output = box.querySelector("output");
+  const resting = (output.textContent = index ? "" : `${count(rows.length)} rows`);
   let search;
   input.addEventListener("input", () => {
     search ??= index ? featureSearch(rows, JSON.parse(index.textContent)) : rowSearch(rows);
@@ -115,7 +117,7 @@ function makeSearchable(input) {
     body.replaceChildren(...shown);
     box.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
     const part = shown.length < total ? `; the best ${count(shown.length)} are shown` : "";
-    box.querySelector("output").textContent = query ? `${count(total)} found${part}` : "";
+    output.textContent = query ? `${count(total)} found${part}` : resting;
   });
 }
 

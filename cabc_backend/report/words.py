@@ -48,6 +48,11 @@ def percent(share: float) -> str:
     return "< 1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
+def expected(count: float) -> str:
+    """An expected number, which is never quite none."""
+    return "< 0.1" if count < 0.1 else f"{count:,.{1 if count < 10 else 0}f}"
+
+
 def first_of(entries: Sequence[Any], most: int) -> str:
     """The first entries of a list, and how many more there are."""
     more = f" and {len(entries) - most:,} more" if len(entries) > most else ""

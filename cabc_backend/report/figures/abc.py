@@ -11,7 +11,6 @@ from cabc_backend.report.figures.drawing import (
     BLUE,
     CHANCE,
     DASHED,
-    GREEN,
     GREY,
     INK,
     ORANGE,
@@ -30,7 +29,7 @@ from cabc_backend.report.figures.grids import bars
 from cabc_backend.report.words import Record, abridged
 
 _SETS = {"A": BLUE, "B": ORANGE, "C": PALE}
-_POINTS = {"juran": ("Juran point", dot(RED)), "break_even": ("Break-even point", dot(GREEN, 5))}
+_POINTS = {"juran": ("Juran point", dot(RED, 12)), "break_even": ("Break-even point", dot(INK, 6))}
 _UNIFORM = Pen(GREY, DASHED, 1)
 _MOST_LEVELS = 12
 _CURVE_POINTS = 80

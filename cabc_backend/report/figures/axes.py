@@ -20,7 +20,7 @@ from cabc_backend.report.figures.drawing import (
 )
 
 MOST_BARS = 25
-_WIDEST_NAME = 190
+_BESIDE_ROWS = 270  # pixels, for names and remarks together
 _SKEWED = 20  # the largest value over the median, from which an axis is logarithmic
 
 Values = Any  # a number or several, in a list, an array or an Arrow column; None and NaN are not drawn
@@ -124,7 +124,8 @@ class Plot:
         cls, drawing: Drawing, x: Axis, names: Sequence[str], remarks: Sequence[str] = (), step: float = LINE + 2
     ) -> "Plot":
         """A plot whose y is the number of a named row, from 0 at the top. `remarks` stand to the right."""
-        labels, rows = [fitted(name, _WIDEST_NAME) for name in names], Axis("", -0.5, len(names) - 0.5, {})
+        labels = [fitted(name, _BESIDE_ROWS - widest(remarks)) for name in names]
+        rows = Axis("", -0.5, len(names) - 0.5, {})
         plot = cls(drawing, x, rows, step * len(names), widest(labels) + 16, max(22, widest(remarks) + 16))
         plot.top, plot.bottom = plot.bottom, plot.top
         heights = plot.down(range(len(names)))

@@ -27,6 +27,7 @@ from cabc_backend.results.result import Measured
 
 _MOST_STRIPS, _MOST_DOTS, _MOST_CATEGORIES = 4, 60, 6
 _STRIP = 11  # pixels
+_REACH = 3  # the factor beyond the extreme ratios at which an endless interval leaves the plot
 
 
 def effects(panel: Sequence[Record], effect: Effect) -> Figure | None:
@@ -35,7 +36,10 @@ def effects(panel: Sequence[Record], effect: Effect) -> Figure | None:
     if not records:
         return None
     values = np.array([[record[f"effect_size{end}"] for end in ("", "_low", "_high")] for record in records], float)
-    axis = (logarithmic if effect.none else linear)(effect.label, values.ravel(), effect.none)
+    axis = linear(effect.label, values.ravel(), effect.none)
+    if effect.none:
+        shown = values.clip(values[:, 0].min() / _REACH, values[:, 0].max() * _REACH)
+        axis = logarithmic(effect.label, shown.ravel(), effect.none)
     remarks = [fitted(record.get("sets_apart") or "", 80) for record in records]
     plot = Plot.of_rows(Drawing(), axis, [record["feature"] for record in records], remarks)
     plot.upright(effect.none, CHANCE)

@@ -103,6 +103,9 @@ def precision_recall(tables: Tables) -> Figure | None:
     if not curves:
         return None
     plot = Plot(Drawing(), proportion("Recall (sensitivity)"), proportion("Precision"))
+    for _, pen, points in curves:  # without a call there is no precision, and up to the first false one it is flat
+        points["precision"] = np.where(points["recall"] > 1e-6, points["precision"], np.nan)
+        plot.line([0, points["recall"][0]], points["precision"][0], pen)
     return _draw(plot, curves, "recall", "precision").figure(
         "precision_recall",
         f"Precision and recall{whose}",
@@ -149,7 +152,7 @@ def decision_curve(tables: Tables) -> Figure | None:
         "decision_curve",
         f"Decision curve{whose}",
         "Net benefit is the true positives per sample, less the false ones weighted by the odds of the threshold. "
-        "A model is of use at the thresholds where it beats acting on all and on none.",
+        "A model is of use at the thresholds where it beats acting on all samples and on none.",
     )
 
 
@@ -270,7 +273,7 @@ def subgroups(records: Sequence[Record], kind: Kind) -> Figure | None:
         )
         for record in records[:_MOST_INTERVALS]
     ]
-    if not rows:
+    if all(record["score"] is None for _, record, _ in rows):
         return None
     part = f" These are the first {len(rows)} of {len(records):,}." if len(rows) < len(records) else ""
     return _scores(kind, rows, "score").figure(

@@ -70,16 +70,18 @@ def abc_page(result: ABCResult) -> Page:
     in_a = np.zeros(len(classified), bool)
     in_a[pc.indices_nonzero(pc.equal(result.classified["abc_class"], "A"))] = True
     set_a = items.table("Set A", np.flatnonzero(in_a), _MOST_LISTED)
+    if set_a is not None and len(set_a.rows) == in_a.sum():  # a part of the names would pass for all
+        set_a = set_a._replace(names=items.names(items.largest(np.flatnonzero(in_a), _MOST_LISTED)))
     others = items.table("", np.flatnonzero(classified & ~in_a), _NEXT_LISTED, text("Set", "abc_class"))
     flagged = np.flatnonzero(result.classified["flag"].is_valid().to_numpy())
     flag = text("Flag", "flag", "zeros, negative values and a shifted minimum are in set C; the others are in no set")
     return Page(
         tool="ABC Analysis",
-        subject=f"The items that matter most for “{abridged(what, 80)}”",
+        subject=f"ABC analysis of “{abridged(what, 80)}”",
         doubt="",
         facts=_facts(result, what),
         about=[("Summed by", settings.item), ("Separately for each", settings.group), ("Limits", settings.limits)],
-        lead=[set_a and set_a._replace(names=items.names(items.largest(np.flatnonzero(in_a), _MOST_LISTED))), drawn[0]],
+        lead=[set_a, drawn[0]],
         sections=[
             Section("Limits", "Where do the sets end?", [_limits(limits, result, what), *drawn[1:]]),
             Section("B and C", "Which items come next?", [others]),

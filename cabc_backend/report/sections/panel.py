@@ -11,7 +11,7 @@ from cabc_backend.report.figures.axes import MOST_BARS, proportion
 from cabc_backend.report.figures.drawing import BLUE, PALE, Figure, box
 from cabc_backend.report.figures.grids import bars
 from cabc_backend.report.parts import Cell, Column, Section, Table, number, tabulate, text
-from cabc_backend.report.words import Record, abridged, figure, p_value, percent
+from cabc_backend.report.words import Record, abridged, expected, figure, p_value, percent
 from cabc_backend.results.result import SelectionResult
 from cabc_backend.tables.names import counted
 
@@ -25,7 +25,7 @@ P_ADJUSTED = number(
     "Adjusted p",
     "p_adjusted",
     p_value,
-    "of its own test against the outcome, corrected for all candidates after Benjamini and Hochberg",
+    "of its own test, given anything known or adjusted for, and corrected for all candidates (Benjamini-Hochberg)",
 )
 
 
@@ -62,7 +62,12 @@ def effects_section(result: SelectionResult, panel: Sequence[Record], kind: Kind
         FEATURE,
         text("Sets apart", "sets_apart", "the class that it tells best from the rest, to which the figures refer"),
         number(kind.effect.label, "effect_size", figure, kind.effect.meaning),
-        number("Fold change", "fold_change", figure, "the class’s mean over that of the rest"),
+        number(
+            "Fold change",
+            "fold_change",
+            figure,
+            "the class’s mean over that of the rest; it does not hold for data that came as logarithms",
+        ),
         number(f"Own {kind.label}", "own_score", meaning="of this feature alone, in its better direction"),
         P_ADJUSTED,
         Column(
@@ -84,9 +89,10 @@ def luck_section(result: SelectionResult, panel: Sequence[Record]) -> Section:
     summary, luck, stability = result.summary, None, None
     if (n_chosen := sum(not row["known"] for row in panel)) and summary["expected_false"] is not None:
         luck = (
-            f"Of the {counted(n_chosen, 'selected feature')}, {summary['expected_false']:.1f} can be expected to have "
-            "nothing to do with the outcome. That comes from shuffled decoys that competed with the real features. A "
-            "true marker can still have a high q, if others in the panel already say the same."
+            f"Among the {counted(n_chosen, 'selected feature')}, the expected number that are there by luck is "
+            f"{expected(summary['expected_false'])}. That and the q-values come from shuffled decoys that competed "
+            "with the real features, so they guard against chance, and not against confounding. A true marker can "
+            "have a high q if others already say the same."
         )
     if summary["stability"] is not None and n_chosen:
         stability = (

@@ -8,7 +8,7 @@ from cabc_backend.report.figures import performance as figures
 from cabc_backend.report.figures.drawing import Figure
 from cabc_backend.report.parts import Cell, Column, Section, Table, estimate, number, tabulate, text
 from cabc_backend.report.words import METRICS, Record, abridged, amount, capitalised, figure, first_of, percent, score
-from cabc_backend.results.schemas import PANEL
+from cabc_backend.results.schemas import KNOWN, PANEL
 
 _AT_CUTOFF = ("sensitivity", "specificity", "precision", "negative_predictive_value")
 _UNBOUNDED = ("rmse", "mae", "hazard_ratio")
@@ -42,6 +42,8 @@ class Performance(NamedTuple):
         of_classes = [row for row in rows if row["model"] == PANEL and row.get("class") is not None]
         each_class = of_classes if len(of_classes) > 2 else []
         models = self._models([row for row in rows if row.get("class") is None])
+        if any(row["model"] == KNOWN for row in rows):
+            how += " Where no model is named, a figure is that of the known predictors and the panel together."
         blocks = [how, self._adjustment(), models, *further_figures, figures.classes(each_class, self.kind)]
         return [
             Section("Performance", "How well does it predict new samples?", blocks),
@@ -53,9 +55,9 @@ class Performance(NamedTuple):
         if not (adjusted := self.summary.get("adjusted_for")):
             return None
         return (
-            f"The {self.kind.label} compares samples that are alike in {first_of(adjusted, 10)}, so what that explains "
-            "does not count. Figures that pool the samples, such as counts at a cut-off, calibration, risk groups and "
-            "plots of single samples, are not adjusted, and can look better or worse."
+            f"The {self.kind.label} and its curves compare samples that are alike in {first_of(adjusted, 10)}, so what "
+            "that explains does not count. Figures at a cut-off, calibration and plots of single samples pool all "
+            "samples. They are not adjusted, and can look better or worse."
         )
 
     def _models(self, overall: Sequence[Record]) -> Table | None:
@@ -84,14 +86,14 @@ class Performance(NamedTuple):
         if classes:
             counts = dict(zip(summary["classes"], summary["class_counts"], strict=True))
             classes = [{**row, "share": counts.get(row["class"], 0) / sum(counts.values())} for row in classes]
-            rule = "as the class whose probability leads its share of the training samples most"
+            rule = "by the class whose probability is highest relative to that class’s share in training"
             if summary["cutoff"] is not None:
                 rule = f"{abridged(classes[0]['class'])} if its probability is above {summary['cutoff']:.3g}"
             shares = first_of([f"{abridged(row['class'], 60)} {percent(row['share'])}" for row in classes], 8)
             words = (
-                f"The model calls a sample {rule}. Probabilities, predictive values and the curves below hold at the "
-                f"class shares of these samples ({shares}). Where a class is rarer, as in screening, more of the calls "
-                "for it are false."
+                f"The model calls a sample {rule}. Predictive values and the curves below hold at the class shares of "
+                f"these samples ({shares}), and probabilities at those in training. Where a class is rarer, as in "
+                "screening, more of the calls for it are false."
             )
         columns = [
             text("Class", "class"),
@@ -120,8 +122,8 @@ class Performance(NamedTuple):
         rows = self.tables["subgroups"].to_pylist() if "subgroups" in self.tables else []
         words = (
             "These are the sites, the batches, and the annotations that follow the outcome. A panel that only "
-            "recognised one of them would fall to chance within its levels. A level has no figure if its samples "
-            "all have the same outcome."
+            "recognised one of them would fall to chance within its levels. A level has no figure if it lacks a "
+            "class, or has too few samples to compare."
         )
         columns = [
             text("Column", "column"),

@@ -43,7 +43,7 @@ def search_section(result: SelectionResult, kind: Kind) -> Section:
     else:
         table = tabulate("", levels, columns, "The highlighted level set the panel’s size.", marked="chosen")
     blocks = [table, sizes.levels(levels, result.summary, kind), *_recursion(result), _survival(result)]
-    return Section("Search", "How did the search go?", blocks)
+    return Section("Levels", "How did the search go?", blocks)
 
 
 def _recursion(result: SelectionResult) -> list[Figure]:

@@ -7,7 +7,7 @@ from cabc_backend.report.sections import panel, references
 from cabc_backend.report.sections.finder import finder_section
 from cabc_backend.report.sections.performance import Performance
 from cabc_backend.report.sections.search import Sets, search_section
-from cabc_backend.report.words import Record, abridged, capitalised, first_of, p_value, score
+from cabc_backend.report.words import Record, abridged, capitalised, expected, first_of, p_value, score
 from cabc_backend.results.result import FEATURE_SETS, SelectionResult
 from cabc_backend.tables.names import counted
 
@@ -66,10 +66,16 @@ def _doubt(result: SelectionResult) -> str:
         return "Not validated: this panel may be noise."
     if summary["better_than_chance"]:
         return ""
-    if summary["validation_scheme"] is None:  # a verdict without a validation: there was nothing to compare
+    if _is_confounded(summary):
         return "The outcome cannot be told apart from a confounder: this may be an artefact."
     rival = "add to the known predictors" if result.locked.known else "beat chance"
-    return f"Not shown to {rival}: this panel may be noise."
+    is_empty = len(result.panel) == len(result.locked.known)
+    return f"Not shown to {rival}: {'no feature passed' if is_empty else 'this panel may be noise'}."
+
+
+def _is_confounded(summary: Record) -> bool:
+    """A verdict without a validation means that there were no samples to compare."""
+    return summary["better_than_chance"] is False and summary["validation_scheme"] is None
 
 
 def _facts(result: SelectionResult, kind: Kind) -> list[Fact]:
@@ -86,8 +92,8 @@ def _facts(result: SelectionResult, kind: Kind) -> list[Fact]:
         facts.append(Fact("All features", score(summary["baseline_score"]), f"chance is {kind.chance:g}"))
     if summary["permutation_p"] is not None:
         facts.append(Fact("Permutation p", p_value(summary["permutation_p"]), "against a shuffled outcome"))
-    if summary["expected_false"] is not None and n_chosen:
-        facts.append(Fact("There by luck", f"{summary['expected_false']:.1f}", f"expected among the {n_chosen:,}"))
+    if summary["expected_false"] is not None and n_chosen and not _is_confounded(summary):
+        facts.append(Fact("There by luck", expected(summary["expected_false"]), f"expected among the {n_chosen:,}"))
     if summary["stability"] is not None and n_chosen:
         facts.append(Fact("Stability", score(summary["stability"]), "1: always the same panel"))
     return facts
