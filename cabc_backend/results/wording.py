@@ -89,7 +89,8 @@ def _outcome_of_test(summary: Mapping[str, Any], kind: Kind, design: Design, kno
         evidence += f", permutation p = {summary['permutation_p']:.2g}"
     claim = f"add to {listed(known)}" if known else "be better than chance"
     if not summary["better_than_chance"]:
-        return f"The selection is not shown to {claim}{adjusted} ({evidence}). Its panel may be noise."
+        noise = " Its panel may be noise." if summary["n_selected"] > len(known) else ""
+        return f"The selection is not shown to {claim}{adjusted} ({evidence}).{noise}"
     return f"The selection {f'adds to {listed(known)}' if known else 'is better than chance'}{adjusted} ({evidence})."
 
 
@@ -152,6 +153,12 @@ def delivery(
         f"q-values come from {DRAWS} draws of row-shuffled decoys that competed in forward ridge selection{limit}.",
         f"The model is a {described}{chosen}, and calibrated on {source}.",
     ]
+    if (cutoff := model.calibration.readout.summary().get("cutoff")) is not None:
+        aim = f"a {settings.cutoff} of {settings.cutoff_level:.1%}"
+        aim = "the best balanced accuracy" if settings.cutoff == "balanced" else aim
+        sentences.append(f"Its cut-off, a probability of {cutoff:.3g}, was set for {aim}.")
+    if settings.event is not None:
+        sentences.append(f"Events were read from '{settings.event}', and the other times were censored.")
     if validation is None:
         return [*sentences, "The selection was not validated."]
     allowance = " and allow for the variance that cross-validation and selection add" if is_nested else ""
