@@ -21,6 +21,5 @@ from cabc_nodes import (  # noqa: F401
 dialog.install()
 wide_tables.install()
 
-# The launcher sends every debug record to Java, and these libraries write thousands.
-for library in ("numba", "matplotlib", "PIL", "fontTools"):
-    logging.getLogger(library).setLevel(logging.WARNING)
+# The launcher sends every debug record to Java, and numba writes thousands.
+logging.getLogger("numba").setLevel(logging.WARNING)
