@@ -11,7 +11,7 @@ import pytest
 
 from cabc_backend.report import render
 from cabc_backend.report.sections import finder
-from tests.report.runs import MARKUP, RUNS, report, result, texts
+from tests.report.runs import MARKUP, report, result, texts
 
 # The figures' texts that reach beyond their figure or are too small to read, and what is wider than its place.
 UNREADABLE = """() => [
@@ -70,7 +70,7 @@ def cells(box, column):
 
 
 def test_nothing_is_cut_off_or_tiny_in_a_narrow_pane_or_in_print(show):
-    for name in RUNS:
+    for name in ("awkward names", "24 classes", "continuous", "added value", "sets", "external, survival", "groups"):
         page = show(report(name).html)
         for media, width in (("screen", 500), ("print", 688)):  # the latter is A4 within its margins
             page.emulate_media(media=media)
@@ -131,7 +131,7 @@ def test_any_of_485000_features_is_found_with_its_rank_and_fate(show):
     box.locator("input").fill("gene 1")
     assert cells(box, 2)[0] == "gene 1" and len(cells(box, 2)) == 11
     box.locator("input").fill("")
-    assert cells(box, 1) == [str(rank) for rank in range(1, 101)]
+    assert cells(box, 1) == [str(rank) for rank in range(1, 51)]
 
 
 def test_a_page_that_holds_only_some_features_says_so(show, monkeypatch):

@@ -118,7 +118,7 @@ def calibration(tables: Tables) -> Figure | None:
     curves, whose = _curves(tables, "calibration", [PANEL])
     if not curves:
         return None
-    axis = proportion("Predicted probability")
+    axis = proportion("Predicted survival at the horizon" if "kaplan_meier" in tables else "Predicted probability")
     if _predicts_the_value(tables):
         axis = linear("Predicted", *curves[0][2].values())
     plot = Plot(Drawing(), axis, axis._replace(label="Observed"))

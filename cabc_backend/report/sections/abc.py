@@ -149,6 +149,7 @@ class _Items:
 
     def table(self, title: str, rows: np.ndarray, most: int, *more: Column) -> Table | None:
         result, settings, top = self.result, self.result.settings, self.largest(rows, most)
+        top = top[np.argsort(result.groups[top], kind="stable")]
         listed = result.classified.take(top).append_column("name", pa.array(self.names(top), pa.string()))
         listed = listed.append_column("value", pa.array(result.values[top], from_pandas=True))
         if result.group_names is not None:

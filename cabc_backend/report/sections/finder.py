@@ -14,7 +14,7 @@ from cabc_backend.results.result import SelectionResult
 
 _FATE = text("Fate", "status")
 _INDEXED = {RANK: "rank", FEATURE: "name", _FATE: "fate", P_ADJUSTED: "p"}  # as the script calls them
-_LISTED = 100
+_LISTED = 50
 _WITH_P = 60_000
 _MOST_BYTES = 24_000_000  # of names and descriptions: about a million probes with their genes
 

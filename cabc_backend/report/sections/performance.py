@@ -114,7 +114,7 @@ class Performance(NamedTuple):
         columns = [
             text("Class", "class"),
             number("Slope", "slope", meaning="1 is right, less means too extreme, and more too cautious"),
-            number("Intercept", "intercept", figure, "0 is right, and more means that predictions are too low"),
+            number("Intercept", "intercept", figure, "0 is right, and more means that the scores are too low"),
         ]
         return tabulate("Calibration", self.tables.get("calibration_line", []), columns, _INTERVALS)
 

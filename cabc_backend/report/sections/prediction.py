@@ -3,7 +3,7 @@
 from cabc_backend.report.figures import cohort
 from cabc_backend.report.parts import Cell, Column, Fact, Page, Section, Table, estimate, number, tabulate, text
 from cabc_backend.report.sections.performance import Performance
-from cabc_backend.report.words import Record, abridged, amount, figure, first_of
+from cabc_backend.report.words import Record, abridged, amount, first_of
 from cabc_backend.results.prediction import PredictionResult
 from cabc_backend.tables.names import counted
 
@@ -112,9 +112,9 @@ def _samples(result: PredictionResult, meanings: dict[str, str]) -> Table | None
 
     columns = [
         Column("Sample", lambda row: Cell(abridged(str(row[id_column]))), "text"),
-        Column("Observed", observed, "text"),
+        Column("Observed", observed, "text" if result.model.classes else "number"),
         text("Predicted", "predicted"),
-        number("Score", "score", figure, meaning("score")),
+        number("Score", "score", lambda score: amount(score, 3), meaning("score")),
         text("Risk", "risk_group"),
         number("Survival", "survival", ".0%", meaning("survival")),
         Column("Note", note, "text"),
