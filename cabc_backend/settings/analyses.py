@@ -101,6 +101,7 @@ class SelectionSettings(ValidationSettings, TableSettings, MethodSettings):
         "Give the reduced table raw values, not normalised ones. A learner downstream then sees the depth.",
         PANEL,
         since="0.2.0",
+        when={"normalisation": ("auto", "counts", "clr", "log")},
     )
 
 

@@ -50,8 +50,9 @@ class TableSettings(Settings):
         None,
         "Subject column",
         "Set this when a patient, animal or site of sampling has several rows. "
-        "A subject's rows then never stand on both sides of a split.",
+        "A subject's rows then never stand on both sides of a split. Unset: one is looked for.",
         STUDY,
+        unset="Automatic",
         advanced=False,
         types=("text", "integer"),
     )
@@ -140,8 +141,8 @@ class ValidationSettings(Settings):
     permutations: int = setting(
         "integer",
         0,
-        "Runs with shuffled labels",
-        "Repeat the validation this often with shuffled labels, and let that test decide whether the result "
+        "Runs with a shuffled outcome",
+        "Repeat the validation this often with a shuffled outcome, and let that test decide whether the result "
         "beats chance. It needs at least 19 and takes as many times longer. 0: the interval decides.",
         VALIDATION,
         minimum=0,
