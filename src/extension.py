@@ -1,4 +1,4 @@
-"""KNIME's entry point: importing this module registers the five nodes."""
+"""KNIME's entry point: importing this module registers the six nodes."""
 
 import logging
 import sys
@@ -13,6 +13,7 @@ from cabc_nodes import (  # noqa: F401
     apply_selection,
     cluster_scorer,
     dialog,
+    panel_predictor,
     rce_ife_loop,
     recursive_cabc_selector,
     wide_tables,

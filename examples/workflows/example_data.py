@@ -19,17 +19,40 @@ def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
-def expression() -> str:
+def _expression_table(
+    random: np.random.RandomState, modules: np.ndarray, prefix: str, outcome: dict[str, Sequence[object]]
+) -> str:
+    """Ten genes for each column of `modules`, between the samples' ids and their outcome."""
+    signal = np.repeat(modules, 10, axis=1)
+    genes = 8 + signal + random.normal(scale=0.7, size=signal.shape)
+    rows = [
+        [f"{prefix}{i + 1:03}", *(f"{value:.2f}" for value in values), *observed]
+        for i, (values, *observed) in enumerate(zip(genes, *outcome.values(), strict=True))
+    ]
+    return _csv(["sample_id", *(f"gene_{j + 1:03}" for j in range(genes.shape[1])), *outcome], rows)
+
+
+def expression(seed: int = 0, prefix: str = "S") -> str:
     """100 simulated samples of 300 genes in modules of 10. Only gene_001 to gene_020 differ by class."""
-    random = np.random.RandomState(0)
+    random = np.random.RandomState(seed)
     is_case = np.arange(100) % 2
     modules = random.normal(size=(100, 30))
     modules[:, :2] += np.outer(is_case, [1.8, -1.5])
-    genes = 8 + np.repeat(modules, 10, axis=1) + random.normal(scale=0.7, size=(100, 300))
-    rows = [
-        [f"S{i + 1:03}", *(f"{value:.2f}" for value in genes[i]), ("control", "case")[is_case[i]]] for i in range(100)
-    ]
-    return _csv(["sample_id", *(f"gene_{j + 1:03}" for j in range(300)), TARGET], rows)
+    return _expression_table(random, modules, prefix, {TARGET: [("control", "case")[case] for case in is_case]})
+
+
+def follow_up(seed: int, prefix: str) -> str:
+    """150 simulated patients with 100 genes. Only gene_001 to gene_020 and the age bear on the hazard."""
+    random = np.random.RandomState(seed)
+    modules, age = random.normal(size=(150, 10)), random.randint(40, 81, 150)
+    hazard = np.exp(0.9 * modules[:, 0] - 0.7 * modules[:, 1] + 0.04 * (age - 60))
+    death, last_seen = random.exponential(48 / hazard), random.uniform(24, 96, 150)
+    outcome = {
+        "age": age.tolist(),
+        "months": [f"{time:.1f}" for time in np.minimum(death, last_seen)],
+        "status": np.where(death < last_seen, "dead", "alive").tolist(),
+    }
+    return _expression_table(random, modules, prefix, outcome)
 
 
 def breast_cancer() -> str:

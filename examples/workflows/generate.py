@@ -84,6 +84,46 @@ def select_and_predict(host: Host, name: str, node_id: str, file: str, text: str
     return flow
 
 
+def _select_then_predict(host: Host, flow: Workflow, **roles: Any) -> int:
+    """From the workflow's two files to Panel Predictor, whose id is returned."""
+    first, second = flow.data
+    discovery = flow.add(knime_nodes.csv_reader(first), (0, 0), "The first cohort")
+    new = flow.add(knime_nodes.csv_reader(second), (0, 1), "A second cohort")
+    node_id = "recursive_cabc_selector"
+    selector = flow.add(our_node(host, node_id, **roles), (1, 0), "Select, validate,\nand lock a model", (discovery, 1))
+    selection = (selector, _port(host, node_id, "Selection"))
+    return flow.add(our_node(host, "panel_predictor"), (2, 1), "Predict, and\nvalidate externally", selection, (new, 1))
+
+
+def external_validation(host: Host) -> Workflow:
+    note = (
+        "The selector finds a panel in the first cohort and locks a model. Panel Predictor scores the second cohort "
+        "with it; as that has the classes too, its view is an external validation.\n"
+        "Execute all. Scorer and ROC Curve take the predictions as they take those of any predictor. ROC Curve needs "
+        f"the extension KNIME Views.\n{SIMULATED}"
+    )
+    data = {"discovery.csv": example_data.expression(), "validation.csv": example_data.expression(1, "V")}
+    flow = Workflow("external_validation", note, data)
+    predictions = (_select_then_predict(host, flow, target=TARGET), 1)
+    flow.add(knime_nodes.scorer(TARGET, f"Prediction ({TARGET})"), (3.3, 0), "At the locked cut-off", predictions)
+    flow.add(knime_nodes.roc_curve(TARGET, "case", f"P ({TARGET}=case)"), (3.3, 1), "At every cut-off", predictions)
+    return flow
+
+
+def survival(host: Host) -> Workflow:
+    note = (
+        "Which genes tell more about survival than age does? The selector's outcome is the time, its event column says "
+        "how that ended, and age is a known predictor.\n"
+        "Execute all. The selector's view has the added value and the Kaplan-Meier curves of held-out risk groups; "
+        "Panel Predictor's has those of a second cohort.\n"
+        "The data is simulated: of 100 genes, only gene_001 to gene_020 bear on the hazard."
+    )
+    data = {"discovery.csv": example_data.follow_up(0, "P"), "validation.csv": example_data.follow_up(1, "Q")}
+    flow = Workflow("survival", note, data)
+    _select_then_predict(host, flow, target="months", event="status", always_keep=["age"])
+    return flow
+
+
 def inventory(host: Host) -> Workflow:
     note = (
         "Which articles bring most revenue? Each node multiplies price by quantity and sums by article.\n"
@@ -154,6 +194,8 @@ def files(host: Host) -> dict[str, bytes]:
     flows = [
         select_and_predict(host, "rce_ife", "rce_ife_loop", "expression.csv", expression, SIMULATED),
         select_and_predict(host, "recursive_cabc", "recursive_cabc_selector", *cancer),
+        external_validation(host),
+        survival(host),
         inventory(host),
         own_loop(host),
         batch(host),

@@ -7,6 +7,7 @@ from examples.workflows.knwf import Bundle, Char, Long, Node
 _VENDOR = "KNIME AG, Zurich, Switzerland"
 BASE = Bundle("KNIME Base nodes", "org.knime.base", "org.knime.features.base", _VENDOR, "5.4.0")
 FILES = BASE._replace(bundle="org.knime.filehandling.utility.nodes")
+VIEWS = Bundle("KNIME Views", "org.knime.base.views", "org.knime.features.base.views", _VENDOR, "5.4.0")
 ENSEMBLES = Bundle(
     "KNIME Ensemble Learning Wrappers",
     "org.knime.base.treeensembles2",
@@ -290,3 +291,33 @@ def scorer(target: str, prediction: str) -> Node:
         "ignore.missing.values": True,
     }
     return Node("Scorer", f"{_NODES}.mine.scorer.accuracy.AccuracyScorer2NodeFactory", BASE, 2, model)
+
+
+def roc_curve(target: str, positive_class: str, probability: str) -> Node:
+    """Draws the ROC curve of one column of probabilities."""
+    text = [f"org.knime.core.data.{name}Value" for name in ("String", "Data", "Nominal")]
+    view = {
+        "targetColumn": {"selected": target, "compatibleTypes_Internals": text},
+        "positiveClassValue": positive_class,
+        "predictionColumns": {
+            "selected_Internals": [probability],
+            "mode": "MANUAL",
+            "patternFilter": {"pattern": "", "isCaseSensitive": False, "isInverted": False},
+            "manualFilter": {
+                "manuallySelected": [probability],
+                "manuallyDeselected": [],
+                "includeUnknownColumns": False,
+            },
+            "typeFilter": {"selectedTypes": []},
+        },
+        "maxPoints": 2500,
+        "title": "ROC Curve",
+        "xAxisLabel": "1 - specificity",
+        "yAxisLabel": "Sensitivity",
+        "lineSize": 2,
+        "legendPosition": "INSIDE_PLOT",
+        **dict.fromkeys(("allowImageDownload", "enableAnimation", "enableDataZoom", "showTooltip"), True),
+    }
+    model = {"generateImage": False, "imageFormat": "SVG", "width": 800, "height": 600}
+    factory = f"{VIEWS.bundle}.node.roccurve.ROCCurveNodeFactory"
+    return Node("ROC Curve", factory, VIEWS, 0, model, {"Input Table": 0, "Output Image": 0}, view=view)

@@ -37,6 +37,8 @@ class Node:
     ----------
     model
         Its settings.
+    view
+        For a node that only draws: the settings of its view.
     port_groups
         For a node whose ports can be changed: each group, with the number of table ports added to it.
     variables
@@ -51,6 +53,7 @@ class Node:
     port_groups: dict[str, int] = field(default_factory=dict)
     factory_settings: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
+    view: dict[str, Any] = field(default_factory=dict)
 
 
 class Workflow:
@@ -162,6 +165,7 @@ def _node_settings(node: Node, note: str, state: str) -> dict[str, Any]:
         "internal_node_subsettings": {"memory_policy": "CacheSmallInMemory"},
         "model": node.model,
         **({"variables": {"version": "V_2019_09_13", "tree": tree}} if tree else {}),
+        **({"view": node.view, "view_variables": {}} if node.view else {}),
         "nodeAnnotation": _annotation(note),
         "customDescription": None,
         "state": state,

@@ -81,5 +81,5 @@ class ABCAnalysis(AnalysisNode, saved=saved_paths.ABC_ANALYSIS, parts=[Part(ABCS
         check_items(inputs[0].num_rows)
         return run_abc(to_arrow(inputs[0], "table"), self.read(ABCSettings), row_ids=ROW_ID, progress=progress)
 
-    def outputs(self, result: Result, plot: str) -> list[Any]:
+    def outputs(self, result: Result, plot: str | None) -> list[Any]:
         return [*(to_knime(result.tables[name]) for name in TABLES), plot]

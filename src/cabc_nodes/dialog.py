@@ -111,7 +111,13 @@ class Dialog:
 
     def _sections(self) -> dict[str, list[Control]]:
         by_section: dict[str, list[Control]] = {title: [] for title in sections.ORDER}
-        for control in sorted(self._controls.values(), key=lambda control: control.advanced):
+        governing = {other for control in self._controls.values() for other in control.spec.when}
+
+        def place(control: Control) -> tuple[bool, bool]:
+            """The main settings first, and check boxes last unless other settings hang on them."""
+            return control.advanced, control.spec.kind == "switch" and control.name not in governing
+
+        for control in sorted(self._controls.values(), key=place):
             by_section.setdefault(control.spec.section, []).append(control)
         return {title: controls for title, controls in by_section.items() if controls}
 

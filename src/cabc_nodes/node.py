@@ -84,8 +84,8 @@ class AnalysisNode(Dialog):
         """Run the analysis. The heavy libraries are imported here, so that KNIME starts without them."""
         raise NotImplementedError
 
-    def outputs(self, result: Any, plot: str) -> list[Any]:
-        """What the ports give. `plot` is the report's first figure."""
+    def outputs(self, result: Any, plot: str | None) -> list[Any]:
+        """What the ports give. `plot` is the report's first figure, if it has one."""
         raise NotImplementedError
 
     def configure(self, context: knext.ConfigurationContext, *specs: Any) -> list[Any]:
@@ -113,4 +113,4 @@ class AnalysisNode(Dialog):
         self.variables.push(context, result.summary)
         if result.warnings:  # a node has one warning, and a second would replace it
             context.set_warning("\n".join(result.warnings))
-        return [*self.outputs(result, next(iter(report.figures.values()))), knext.view_html(report.html)]
+        return [*self.outputs(result, next(iter(report.figures.values()), None)), knext.view_html(report.html)]

@@ -1,12 +1,10 @@
 """Predictions under the column names of KNIME's own predictors, which Scorer and ROC Curve are used to."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cabc_backend.outcomes.kinds import CLASSES, CONTINUOUS, SURVIVAL, Kind
+from cabc_backend.outcomes.kinds import CLASSES, CONTINUOUS, SURVIVAL
+from cabc_backend.results.port import Selection, prediction_schema
 
 _NAMES = {
     CLASSES.name: {"predicted": "Prediction"},
@@ -14,7 +12,7 @@ _NAMES = {
     SURVIVAL.name: {"score": "Risk", "risk_group": "Risk group", "survival": "Survival"},
 }
 
-DESCRIPTION = """
+PREDICTED_COLUMNS = """
 
 - With classes: `P (outcome=class)`, the probability of each class, and `Prediction (outcome)`, the class by the
   model's cut-off. Give the outcome and the prediction to Scorer, or the outcome and a probability to ROC Curve.
@@ -23,26 +21,20 @@ DESCRIPTION = """
   high or low; and `Survival (outcome)`, the probability of no event up to the horizon."""
 
 
-class Predicted(NamedTuple):
-    """What a model predicts. Of two classes, the second is the positive one."""
+def predicted_fields(selection: Selection) -> list[pa.Field]:
+    """The columns that the selection's model predicts."""
+    schema, target = prediction_schema(selection), selection.target
+    probabilities = [pa.field(f"P ({target}={label})", pa.float64()) for label in selection.classes]
+    words = _NAMES[str(selection.outcome)]
+    return [*probabilities, *(schema.field(name).with_name(f"{word} ({target})") for name, word in words.items())]
 
-    kind: Kind
-    target: str
-    classes: Sequence[str] = ()
 
-    def fields(self) -> list[pa.Field]:
-        """The columns, for `configure`."""
-        types = {field.name: field.type for field in self.kind.predictions}
-        probabilities = [pa.field(f"P ({self.target}={label})", pa.float64()) for label in self.classes]
-        others = [pa.field(f"{word} ({self.target})", types[name]) for name, word in _NAMES[self.kind.name].items()]
-        return [*probabilities, *others]
-
-    def columns(self, predictions: pa.Table) -> list[pa.ChunkedArray]:
-        """Their values, from the backend's table."""
-        if not len(predictions):
-            return pa.schema(self.fields()).empty_table().columns
-        if len(self.classes) == 2:
-            probabilities = [pc.subtract(1.0, predictions["score"]), predictions["score"]]
-        else:
-            probabilities = [predictions[f"probability_{label}"] for label in self.classes]
-        return [*probabilities, *(predictions[name] for name in _NAMES[self.kind.name])]
+def predicted_columns(selection: Selection, predictions: pa.Table) -> list[pa.ChunkedArray]:
+    """Their values, from the backend's table of predictions."""
+    if not len(predictions):
+        return pa.schema(predicted_fields(selection)).empty_table().columns
+    if len(selection.classes) == 2:  # the score is that of the second
+        probabilities = [pc.subtract(1.0, predictions["score"]), predictions["score"]]
+    else:
+        probabilities = [predictions[f"probability_{label}"] for label in selection.classes]
+    return [*probabilities, *(predictions[name] for name in _NAMES[str(selection.outcome)])]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import knime.extension as knext
 import pyarrow as pa
 
+from cabc_backend.results.port import Selection
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.limits import check_table
@@ -15,6 +16,7 @@ from cabc_backend.settings.sections import FEATURES
 from cabc_backend.tables.join import join_samples
 from cabc_backend.tables.known_forms import recognised
 from cabc_backend.tables.layout import samples_in_rows
+from cabc_backend.tables.long_form import could_be_long
 from cabc_backend.tables.study import Study
 from cabc_nodes.tables import movable, to_arrow
 
@@ -59,11 +61,21 @@ class LayoutSettings(PivotSettings):
         """Whether the data is to be transposed, given the sample table or None."""
         return self.layout == "features_in_rows" or (self.layout == "auto" and sample_table is not None)
 
+    def rearranges(self, names: list[str], sample_table: object, selection: Selection) -> bool:
+        """Whether data with these columns must be turned, joined or pivoted before a selection can apply to it."""
+        pivots = self.pivot and could_be_long(names) and not set(selection.features) <= set(names)
+        return sample_table is not None or self.features_in_rows(sample_table) or pivots
 
-def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> Study:
-    """A node's data with a row per sample and a column <RowID>, once its shape is known to be within the limits."""
+
+def read_samples(
+    data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings, *, keep_all: bool = False
+) -> Study:
+    """A node's data with a row per sample and a column <RowID>, once its shape is known to be within the limits.
+
+    With `keep_all`, samples that the sample table lacks stay.
+    """
     try:
-        return _read_samples(data, sample_table, settings)
+        return _read_samples(data, sample_table, settings, keep_all)
     except InputError as error:
         if settings.layout != "auto" or sample_table is None or not (data.num_rows and sample_table.num_rows):
             raise
@@ -73,7 +85,9 @@ def read_samples(data: knext.Table, sample_table: knext.Table | None, settings: 
         ) from None
 
 
-def _read_samples(data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings) -> Study:
+def _read_samples(
+    data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings, keep_all: bool
+) -> Study:
     transposed = settings.features_in_rows(sample_table)
     check_table(*((data.num_columns, data.num_rows) if transposed else (data.num_rows, data.num_columns)))
     table = to_arrow(data, "table")
@@ -90,15 +104,15 @@ def _read_samples(data: knext.Table, sample_table: knext.Table | None, settings:
     else:
         study = Study(table)
     if sample_table is not None:
-        study = _with_samples(study, to_arrow(sample_table, "sample table"))
+        study = _with_samples(study, to_arrow(sample_table, "sample table"), keep_all)
     return replace(study, row_ids=ROW_ID)
 
 
-def _with_samples(study: Study, samples: pa.Table) -> Study:
+def _with_samples(study: Study, samples: pa.Table, keep_all: bool) -> Study:
     if _has_made_up_row_ids(samples):  # they would match any other table's, whatever the order of the samples
         samples = samples.remove_column(0)
     (table, lost), (samples, also_lost) = movable(study.table), movable(samples)
-    joined = join_samples(table, samples, table_id=study.row_ids)
+    joined = join_samples(table, samples, table_id=study.row_ids, keep_all=keep_all)
     return joined.onto(replace(study, warnings=[*study.warnings, *lost, *also_lost]))
 
 

@@ -1,4 +1,4 @@
-"""The port on which a selection travels to Apply Selection."""
+"""The port on which a selection and its model travel to Apply Selection and Panel Predictor."""
 
 import knime.extension as knext
 
@@ -6,7 +6,7 @@ from cabc_backend.results.port import Selection
 
 
 class SelectionSpec(knext.PortObjectSpec):
-    """The whole selection, so that the next node knows its columns; None until the selector has run."""
+    """The selection without its model, so that the next node knows its columns; None until the selector has run."""
 
     def __init__(self, selection: Selection | None) -> None:
         self.selection = selection
@@ -20,16 +20,24 @@ class SelectionSpec(knext.PortObjectSpec):
 
 
 class SelectionPort(knext.PortObject):
-    """Holds nothing beyond its spec."""
+    """The whole selection."""
+
+    def __init__(self, selection: Selection) -> None:
+        super().__init__(SelectionSpec(selection.without_model()))
+        self.selection = selection
 
     def serialize(self) -> bytes:
-        return self.spec.selection.to_json().encode()
+        return self.selection.to_json().encode()
 
     @classmethod
     def deserialize(cls, spec: SelectionSpec, storage: bytes) -> "SelectionPort":
-        return cls(spec)
+        return cls(Selection.from_json(storage))
 
 
 SELECTION = knext.port_type(
     "Feature selection", SelectionPort, SelectionSpec, id="org.cabc.feature_selection.selection"
+)
+
+selection_input = knext.input_port(
+    "Selection", "From RCE-IFE Loop, Recursive cABC Selector or Cluster Scorer.", SELECTION
 )

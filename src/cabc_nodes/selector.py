@@ -20,12 +20,12 @@ from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.sections import GROUPS
 from cabc_backend.tables.feature_sets import group_pairs
 from cabc_backend.tables.names import NameIndex, distinct, guess_target
-from cabc_nodes import predictions
 from cabc_nodes.controls import Control, Form, Json
 from cabc_nodes.dialog import Part
 from cabc_nodes.feature_filter import FILTER, filtered_out
 from cabc_nodes.node import PLOT, AnalysisNode
 from cabc_nodes.outcome import decided_by_event, possible_kinds, without_other_kinds
+from cabc_nodes.predictions import PREDICTED_COLUMNS, predicted_columns, predicted_fields
 from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
 from cabc_nodes.selection_port import SELECTION, SelectionPort, SelectionSpec
 from cabc_nodes.tables import described_by_kind, movable, to_arrow, to_knime, to_schema
@@ -203,19 +203,18 @@ class Selector(AnalysisNode):
         tables = result.tables | {"selected": reduced}
         return replace(result, tables=tables, warnings=[*result.warnings, *study.warnings, *lost])
 
-    def outputs(self, result: SelectionResult, plot: str) -> list[Any]:
-        selection = Selection(tuple(result.panel), result.settings.target)
+    def outputs(self, result: SelectionResult, plot: str | None) -> list[Any]:
+        # Apply Selection must give the values that the reduced table has.
+        selection = replace(result.selection, normalised=()) if result.settings.raw_values else result.selection
         tables = [to_knime(result.tables[name]) for name in ("selected", *self.tables())]
-        return [*tables, SelectionPort(SelectionSpec(selection)), plot, to_knime(_held_out(result))]
+        return [*tables, SelectionPort(selection), plot, to_knime(_held_out(selection, result.tables["predictions"]))]
 
 
-def _held_out(result: SelectionResult) -> pa.Table:
+def _held_out(selection: Selection, predictions: pa.Table) -> pa.Table:
     """The held-out predictions beside the outcome, under the input's RowIDs."""
-    settings, table = result.settings, result.tables["predictions"]
-    predicted = predictions.Predicted(result.outcome.kind, str(settings.target), result.summary.get("classes", ()))
-    observed = {ROW_ID: ROW_ID, "observed": settings.target} | ({"event": settings.event} if settings.event else {})
-    names = distinct([*map(str, observed.values()), *(field.name for field in predicted.fields())])
-    return pa.table([*table.select(list(observed)).columns, *predicted.columns(table)], names)
+    observed = {ROW_ID: ROW_ID, "observed": selection.target} | ({"event": selection.event} if selection.event else {})
+    names = distinct([*map(str, observed.values()), *(field.name for field in predicted_fields(selection))])
+    return pa.table([*predictions.select(list(observed)), *predicted_columns(selection, predictions)], names)
 
 
 def selector_ports(*, groups: bool, plot: str) -> Callable[[type[Selector]], type[Selector]]:
@@ -256,7 +255,7 @@ def selector_ports(*, groups: bool, plot: str) -> Callable[[type[Selector]], typ
                 "Held-out predictions",
                 "Each sample's outcome, and its prediction by panels and models that were made without it, averaged "
                 "over the repeats. It has no rows if validation is off. Figures computed from it pool the folds and "
-                "adjust for nothing, so they differ from those to quote." + predictions.DESCRIPTION,
+                "adjust for nothing, so they differ from those to quote." + PREDICTED_COLUMNS,
             ),
             knext.output_view("Report", "The verdict, the panel, the plots, the warnings and the method."),
         ]

@@ -37,6 +37,13 @@ def to_knime(table: pa.Table) -> knext.Table | knext.BatchOutputTable:
     return output
 
 
+def empty_table(schema: knext.Schema) -> pa.Table:
+    """These columns with no rows."""
+    plain = {str(ktype): arrow for arrow, ktype in _TYPES.items()} | {str(knext.int64()): pa.int64()}
+    fields = [(column.name, plain.get(str(column.ktype)) or column.ktype.to_pyarrow()) for column in schema]
+    return pa.table({name: pa.nulls(0, arrow) for name, arrow in fields})
+
+
 def movable(table: pa.Table) -> tuple[pa.Table, list[str]]:
     """The table without the columns of KNIME's special types, and a warning if it had any.
 

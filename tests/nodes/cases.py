@@ -1,5 +1,6 @@
 """Small tables and quick settings for the node tests."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ from cabc_backend.results.port import Selection
 from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
+from cabc_backend.settings.predict import PredictionSettings
 from tests.nodes.host import selection_port
 
 SELECTORS = ("rce_ife_loop", "recursive_cabc_selector", "cluster_scorer")
-NODES = ("abc_analysis", *SELECTORS, "apply_selection")
+NODES = ("abc_analysis", *SELECTORS, "apply_selection", "panel_predictor")
 PLANTED = {"g00", "g01", "g02"}
 PREFIXES = {"rce_ife_loop": "rce_ife_", "recursive_cabc_selector": "cabc_", "cluster_scorer": "cluster_scorer_"}
 
@@ -32,6 +34,7 @@ _QUICK = {
 
 def settings_classes(node_id):
     from cabc_nodes.apply_selection import ApplySettings
+    from cabc_nodes.panel_predictor import OutputSettings
     from cabc_nodes.sample_table import LayoutSettings
     from cabc_nodes.selector import GroupSettings
 
@@ -41,6 +44,7 @@ def settings_classes(node_id):
         "recursive_cabc_selector": [CABCSettings, LayoutSettings],
         "cluster_scorer": [ClusterScorerSettings, LayoutSettings, GroupSettings],
         "apply_selection": [ApplySettings, LayoutSettings],
+        "panel_predictor": [PredictionSettings, OutputSettings, LayoutSettings],
     }[node_id]
 
 
@@ -105,10 +109,11 @@ def awkward_columns(n_rows):
 
 def features_in_rows(table):
     """A table like `planted` as omics files come: the matrix, and a sample table in another order."""
-    names = [name for name in table.column_names if name not in (ROW_ID, "class")]
+    names = [name for name in table.column_names if re.fullmatch(r"g\d+", name)]
+    about = {name: table[name][::-1] for name in table.column_names[1:] if name not in names}
     values = np.array([table[name].to_numpy() for name in names]).T
     matrix = pa.table({"gene": names, **dict(zip(table[ROW_ID].to_pylist(), values, strict=True))})
-    return matrix, pa.table({"id": table[ROW_ID][::-1], "class": table["class"][::-1]}).combine_chunks()
+    return matrix, pa.table({"id": table[ROW_ID][::-1], **about}).combine_chunks()
 
 
 def outputs(node, *inputs):
@@ -125,5 +130,6 @@ def selection(host, features, target="class"):
 
 
 def inputs_for(host, node_id):
-    """The least that a node can be configured with."""
-    return [*[selection(host, PLANTED)] * (node_id == "apply_selection"), planted()]
+    """The least that a node can be configured with. Its selector has not run yet."""
+    waiting = selection_port({"id": f"{host.id}.selection", "data": {"selection": None}}, "")
+    return [waiting, planted()] if node_id in ("apply_selection", "panel_predictor") else [planted()]

@@ -23,13 +23,13 @@ from tests.nodes.forms import controls, offered, resolve, shown
 from tests.nodes.host import ROOT, NodeFailed
 
 
-def test_five_nodes_in_one_category_with_distinct_icons(host):
+def test_six_nodes_in_one_category_with_distinct_icons(host):
     assert set(host.nodes) == set(NODES)
     (category,) = host.categories
     assert {node["category"] for node in host.nodes.values()} == {f"/community/{category['level_id']}"}
     icons = [imread(ROOT / path) for path in (category["icon"], *(n["icon_path"] for n in host.nodes.values()))]
     assert {icon.shape[:2] for icon in icons} == {(16, 16)}
-    assert len({icon.tobytes() for icon in icons}) == 6
+    assert len({icon.tobytes() for icon in icons}) == 7
 
 
 @pytest.mark.parametrize("node_id", NODES)

@@ -3,13 +3,23 @@ import zipfile
 from graphlib import TopologicalSorter
 from xml.etree import ElementTree
 
+import pyarrow.compute as pc
 import pyarrow.csv
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from examples.workflows import generate
 from tests.nodes.cases import outputs, quick
 
-NAMES = ("rce_ife", "recursive_cabc", "abc_inventory", "cluster_scorer_loop", "batch")
+NAMES = (
+    "rce_ife",
+    "recursive_cabc",
+    "external_validation",
+    "survival",
+    "abc_inventory",
+    "cluster_scorer_loop",
+    "batch",
+)
 SIGNAL = {f"gene_{i:03}" for i in range(1, 21)}
 
 
@@ -122,6 +132,32 @@ def test_training_and_test_rows_get_the_same_columns(host, name, file):
     selected = outputs(quick(selector), table.slice(0, 70))
     (test,) = apply.execute(selected["Selection"], table.slice(70))
     assert test.schema == selected["Reduced table"].schema and 2 < test.num_columns < table.num_columns
+
+
+def second_cohort_predicted(host, saved):
+    selector, predictor = saved.ours(host).values()
+    selection = outputs(quick(selector), saved.table("discovery.csv"))["Selection"]
+    return predictor, predictor.execute(selection, saved.table("validation.csv"))[0]
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_scorer_and_roc_curve_name_columns_that_the_predictor_gives(host):
+    saved = Saved("external_validation")
+    predictor, rows = second_cohort_predicted(host, saved)
+    *_, scorer, roc = saved.nodes.values()
+    hits = pc.equal(rows[scorer["model"]["first"]], rows[scorer["model"]["second"]])
+    view = roc["view"]
+    is_positive = pc.equal(rows[view["targetColumn"]["selected"]], view["positiveClassValue"])
+    (probability,) = view["predictionColumns"]["manualFilter"]["manuallySelected"]
+    assert predictor.variables["prediction_auc"] == pytest.approx(roc_auc_score(is_positive, rows[probability]))
+    assert pc.mean(hits).as_py() > 0.75
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_survival_model_holds_in_the_second_cohort(host):
+    predictor, _ = second_cohort_predicted(host, Saved("survival"))
+    panel = set(predictor.variables["prediction_panel"])
+    assert "age" in panel and panel & SIGNAL and predictor.variables["prediction_c_index_low"] > 0.6
 
 
 @pytest.mark.usefixtures("no_figures")

@@ -23,16 +23,20 @@ import json, sys
 import pyarrow as pa
 root, layout, run = sys.argv[1:]
 sys.path.append(root)
-from tests.nodes.host import Host
+from tests.nodes.host import Host, selection_port
 for name in [name for name in sys.modules if name.startswith("cabc_backend")]:
     del sys.modules[name]
 sys.path[:] = [entry for entry in sys.path if entry not in ("", root)]
 host = Host(layout)
 table = pa.table({"amount": [9.0, 1.0, 1.0], "class": list("aba")})
+from cabc_backend.results.port import Selection
+selection = Selection(("amount",), "class", outcome="classes", classes=("a", "b"))
+spec = {"id": f"{host.id}.selection", "data": {"selection": selection.to_json()}}
 for node_id in host.nodes:
-    if node_id != "apply_selection":
-        host.node(node_id).dialog(table)
-        host.node(node_id).configure(table)
+    takes_selection = host.nodes[node_id]["input_port_specifier"][0]["name"] == "Selection"
+    inputs = [selection_port(spec, ""), table] if takes_selection else [table]
+    host.node(node_id).dialog(*inputs)
+    host.node(node_id).configure(*inputs)
 heavy = {"numba", "scipy", "sklearn"} & set(sys.modules)
 classes = host.node("abc_analysis").execute(table)[0]["abc_class"].to_pylist() if run else None
 print(json.dumps([len(host.nodes), sorted(heavy), sys.modules["cabc_backend"].__file__, classes]))
@@ -48,7 +52,7 @@ def launch(layout, folder, run=""):
 
 @pytest.mark.usefixtures("host")
 def test_a_clone_lists_its_nodes_and_opens_dialogs_without_the_heavy_libraries(tmp_path):
-    assert launch(ROOT, tmp_path)[:3] == [5, [], str(ROOT / "cabc_backend" / "__init__.py")]
+    assert launch(ROOT, tmp_path)[:3] == [6, [], str(ROOT / "cabc_backend" / "__init__.py")]
 
 
 @pytest.mark.usefixtures("host")

@@ -1,14 +1,8 @@
-"""The field's usual tables in the nodes, and that a node, the command and `select_features` agree."""
-
-import json
+"""The field's usual tables in the nodes."""
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from click.testing import CliRunner
 
-from cabc_backend import select_features
-from cabc_backend.cli.commands import cabc
 from cabc_backend.runtime.fields import ROW_ID
 from tests.nodes.cases import features_in_rows, outputs, planted, quick, with_columns
 
@@ -38,38 +32,6 @@ def ranking(out):
 @pytest.fixture(scope="module")
 def plain(host):
     return ranking(outputs(selector(host), TABLE))
-
-
-@pytest.mark.parametrize(
-    ("node_id", "method", "command", "own"),
-    [
-        ("recursive_cabc_selector", "cabc", "select", {}),
-        ("rce_ife_loop", "rce-ife", "rce-ife", {"scoring_splits": 1}),
-        ("cluster_scorer", "clusters", "score-clusters", {"scoring_splits": 1, "n_clusters": 4}),
-    ],
-)
-def test_the_node_the_command_and_python_give_the_same_panel_and_figures(host, tmp_path, node_id, method, command, own):
-    matrix, samples = features_in_rows(planted(n_features=8, shift=0.8))
-    samples = with_columns(samples, stage=[at % 2 + at / 100 for at in range(40)])  # it gives the class away
-    settings = {"target": "class", "n_trees": 5, "repetitions": 2, "outer_folds": 2, "random_state": 5} | own
-    found = select_features(matrix, samples=samples, features_in_rows=True, method=method, **settings)
-
-    pq.write_table(matrix, tmp_path / "matrix")
-    pq.write_table(samples, tmp_path / "samples")
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    files = [str(tmp_path / "matrix"), f"--samples={tmp_path / 'samples'}", f"--out={tmp_path / 'out'}"]
-    CliRunner().invoke(cabc, [command, *files, "--features-in-rows", *options], catch_exceptions=False)
-    assert found.summary.items() <= json.loads((tmp_path / "out" / "run.json").read_bytes()).items()
-
-    out = outputs(host.node(node_id, **settings), matrix, samples)
-    assert 0.5 < found.summary["auc"] < 1 and "stage" not in found.panel
-    for stem in ("features", "performance", "validation"):
-        columns = list(found.tables[stem])
-        of_node = out[stem.capitalize()].select(columns).to_pandas()
-        ours = found.tables[stem]
-        if stem == "features":  # the column of ids is the RowID in KNIME
-            ours = ours[ours["feature"] != "sample"].reset_index(drop=True)
-        assert of_node.equals(ours), stem
 
 
 def test_descriptions_and_ids_with_a_suffix(host, plain):

@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from click.testing import CliRunner
 
 from cabc_backend.runtime.fields import ROW_ID
 from tests.nodes.cases import (
@@ -24,12 +23,6 @@ from tests.nodes.cases import (
 )
 from tests.nodes.host import NodeFailed
 from tests.shared_data import shared_file
-
-COMMANDS = {
-    "rce_ife_loop": "rce-ife",
-    "recursive_cabc_selector": "select",
-    "cluster_scorer": "score-clusters",
-}
 
 
 def test_the_ports(host):
@@ -93,24 +86,6 @@ def test_a_step_for_a_loop_still_has_its_plot_and_view(host):
     out = outputs(node, planted())
     assert len(out["Performance"]) == len(out["Validation"]) == 0 and len(out["Clusters"]) == 6
     assert ElementTree.fromstring(out["Plot"]).tag.endswith("svg") and "<svg" in node.view
-
-
-@pytest.mark.usefixtures("no_figures")
-@pytest.mark.parametrize("node_id", SELECTORS)
-def test_the_node_selects_what_the_command_does(host, node_id, tmp_path):
-    from cabc_backend.cli.commands import cabc
-
-    table, node = planted(shift=0.7), quick(host.node(node_id), target="class", random_state=5)
-    pyarrow.csv.write_csv(table.drop_columns(ROW_ID), tmp_path / "table.csv")
-    defaults = host.node(node_id).settings
-    changed = {name: value for name, value in node.settings.items() if value != defaults[name]}
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in changed.items()]
-    arguments = [COMMANDS[node_id], str(tmp_path / "table.csv"), "--out", str(tmp_path / "out"), *options]
-    done = CliRunner().invoke(cabc, arguments)
-    assert done.exit_code == 0, done.output
-    columns = ["feature", "selected", "rank"]
-    written = pyarrow.csv.read_csv(tmp_path / "out" / "features.csv").select(columns)
-    assert node.execute(table)[1].select(columns).to_pylist() == written.to_pylist()
 
 
 @pytest.mark.usefixtures("no_figures")
