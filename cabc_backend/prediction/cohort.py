@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from cabc_backend.outcomes.performance import Record
 from cabc_backend.prediction.locked import LockedModel
-from cabc_backend.prediction.scale import compare, other_scale
+from cabc_backend.prediction.scale import Comparison, magnitudes, other_scale
 from cabc_backend.prediction.values import NumberReader, PanelValues
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.predict import PredictionSettings
@@ -16,8 +16,10 @@ _FEWEST_TO_STANDARDISE = 10
 _STANDARDISE = ", or switch on standardise (Standardise within this cohort)"
 _ANYWAY = "To score the values as they are, switch off check_scale (Stop on another scale)."
 _FAR, _UNKNOWN, _MISSING = "far outside the training range", "of an unknown category", "missing"
+_ODD = "together much larger or smaller than in training"
 _RULES = {
     _FAR: "The model treats them like values at the edge of that range",
+    _ODD: "They may be on another scale",
     _UNKNOWN: "They count as the most frequent category",
     _MISSING: "They were filled as in training",
 }
@@ -44,11 +46,12 @@ class Cohort:
         if not settings.standardise:
             read.refuse_normalised(f"give raw values{_STANDARDISE}", even_fractions=settings.check_scale)
         self._measured = read.raw if settings.standardise and read.is_normalised_already else read.normalised()
-        self._comparisons = {
-            name: compare(model.distributions[name], raw, values)
+        judged = {
+            name: model.distributions[name].judged(raw, values)
             for name, raw, values in zip(model.panel, read.raw, self._measured, strict=True)
             if name in model.distributions
         }
+        self._comparisons = {name: Comparison.of(model.distributions[name], each) for name, each in judged.items()}
         standardised = self._to_standardise() if settings.standardise else set()
         self._as_measured = {name: each for name, each in self._comparisons.items() if name not in standardised}
         self.values, far = self._measured.copy(), np.zeros(read.raw.shape, bool)
@@ -57,9 +60,13 @@ class Cohort:
                 self.values[place] = model.distributions[name].matched(self.values[place])
             elif name in self._as_measured:
                 far[place] = self._as_measured[name].far
+        magnitude, odd = None, np.zeros_like(far)
+        if model.magnitude is not None and judged and not standardised:
+            magnitude = Comparison.of(model.magnitude, magnitudes(model.distributions, judged))
+            odd[[name in judged for name in model.panel]] = magnitude.far & ~far.any(axis=0)
 
-        self._faults = {_FAR: far, _UNKNOWN: read.unknown, _MISSING: np.isnan(read.raw) & ~read.unknown}
-        self.doubts = self._doubts(settings)
+        self._faults = {_FAR: far, _ODD: odd, _UNKNOWN: read.unknown, _MISSING: np.isnan(read.raw) & ~read.unknown}
+        self.doubts = self._doubts(settings, magnitude)
         if read.is_normalised_already and not settings.standardise:
             self.doubts.insert(0, "The model takes raw counts, and these values have fractions.")
         self.warnings = read.warnings + [
@@ -81,8 +88,8 @@ class Cohort:
         recoded = {name for name, each in self._comparisons.items() if each.outside.any()}
         return (measured | recoded).difference(self._model.known)
 
-    def _doubts(self, settings: PredictionSettings) -> list[str]:
-        if (reason := other_scale(self._as_measured)) is not None:
+    def _doubts(self, settings: PredictionSettings, magnitude: Comparison | None) -> list[str]:
+        if (reason := other_scale(self._as_measured, magnitude)) is not None:
             if settings.check_scale:
                 instead = "" if settings.standardise else _STANDARDISE
                 raise InputError(f"{reason}; give them as in training{instead}. {_ANYWAY}")
@@ -90,8 +97,8 @@ class Cohort:
         shifted = [name for name, each in self._as_measured.items() if each.is_shifted]
         if not shifted:
             return []
-        example = f"{shifted[0]!r} has {self._comparisons[shifted[0]].example}"
-        return [f"Many values of {listed(shifted)} lie outside the training range ({example}); check their units."]
+        example = f"{shifted[0]!r} has {self._comparisons[shifted[0]].example()}"
+        return [f"The values of {listed(shifted)} differ from those of training ({example}); check their units."]
 
     def _listed(self, features: np.ndarray) -> str:
         panel = self._model.panel

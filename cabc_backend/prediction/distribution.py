@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 _LEVELS = np.linspace(0, 1, 21)
-_FEWEST_MEASURED = 10  # a range of fewer values says little
+FEWEST_MEASURED = 10  # a range of fewer values says little
 _MOST_CODES = 10  # a feature with so few values is a grade or a genotype
 
 
@@ -34,9 +34,9 @@ class Distribution:
             raise ValueError("a feature has too few or too many quantiles")
 
     @classmethod
-    def of(cls, raw: np.ndarray, values: np.ndarray) -> "Distribution":
-        """From a feature's values before and after the normalisation. It is not constant."""
-        known, measured = values[~np.isnan(values)], values[~np.isnan(values) & (raw != 0)]
+    def of(cls, values: np.ndarray, are_zeros: np.ndarray | bool = False) -> "Distribution":
+        """From a feature's normalised values, some of which `are_zeros` in the table. It is not constant."""
+        known, measured = values[~np.isnan(values)], values[~(np.isnan(values) | are_zeros)]
         return cls(
             _quantiles(known, _LEVELS),
             len(np.unique(known)),
@@ -51,7 +51,7 @@ class Distribution:
 
     def judged(self, raw: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The values, with NaN for those that say nothing about the scale."""
-        if self.n_measured < _FEWEST_MEASURED and self.has_zeros:
+        if self.n_measured < FEWEST_MEASURED and self.has_zeros:
             return np.full(len(values), np.nan)
         return np.where(raw == 0, np.nan, values) if self.has_zeros else values
 

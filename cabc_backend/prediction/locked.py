@@ -35,6 +35,8 @@ class LockedModel:
     ----------
     distributions
         Of each numeric feature of the panel, once it is normalised.
+    magnitude
+        That of the rows' `scale.magnitudes`, if enough rows have one.
     known
         The panel's known predictors.
     """
@@ -43,6 +45,7 @@ class LockedModel:
     inputs: Inputs
     training: Training
     distributions: dict[str, Distribution]
+    magnitude: Distribution | None
     known: list[str]
     fingerprints: Fingerprints
 

@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.models.panel_model import PanelModel
-from cabc_backend.prediction.distribution import Distribution
+from cabc_backend.prediction.distribution import FEWEST_MEASURED, Distribution
 from cabc_backend.prediction.fingerprints import Fingerprints
 from cabc_backend.prediction.locked import LockedModel, Training
+from cabc_backend.prediction.scale import magnitudes
 from cabc_backend.prediction.values import Inputs, NumberReader, PanelValues
 from cabc_backend.preprocess.counts import are_whole
 from cabc_backend.preprocess.vectors import blocks
@@ -42,11 +43,12 @@ def lock(
     reader = NumberReader(table, dataset.rows)
     values = PanelValues(reader, model, inputs)
     are_counts = model.normaliser is not None and len(model.normaliser.centres) > 0
-    distributions = {
-        name: Distribution.of(raw, normalised)
-        for name, raw, normalised in zip(panel, values.raw, values.normalised(), strict=True)
-        if name in inputs.lowest
-    }
+    distributions, judged = {}, {}
+    for name, raw, normalised in zip(panel, values.raw, values.normalised(), strict=True):
+        if name in inputs.lowest:
+            distributions[name] = Distribution.of(normalised, raw == 0)
+            judged[name] = distributions[name].judged(raw, normalised)
+    sizes = magnitudes(distributions, judged) if judged else np.empty(0)
     others = np.setdiff1d(np.flatnonzero(~samples.is_text), [place_of[name] for name in panel], assume_unique=True)
     examined = others[:: 1 + len(others) // _MOST_EXAMINED]
     training = Training(
@@ -61,6 +63,7 @@ def lock(
         replace(inputs, whole_counts=are_counts and bool(are_whole(values.raw[model.normalised_features]).all())),
         training,
         distributions,
+        Distribution.of(sizes) if len(np.unique(sizes[~np.isnan(sizes)])) >= 2 * FEWEST_MEASURED else None,
         [dataset.names[feature] for feature in dataset.always_kept(settings.always_keep)],
         Fingerprints.of(values.raw, samples.subjects, reader, [dataset.names[feature] for feature in examined]),
     )

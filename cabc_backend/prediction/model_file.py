@@ -78,6 +78,7 @@ class _Content:
     terms: list[_Term]
     forests: list[Any]
     normalisation: _Normalisation | None
+    magnitude: Distribution | None
     fingerprints: Fingerprints
 
 
@@ -172,6 +173,7 @@ def _content(model: LockedModel) -> _Content:
         _terms(fitted.model) if isinstance(fitted.model, LinearModel) else [],
         [forest.to_dict() for forest in fitted.model.forests] if isinstance(fitted.model, ForestModel) else [],
         normalisation,
+        model.magnitude,
         model.fingerprints,
     )
 
@@ -221,7 +223,7 @@ def _model(content: _Content) -> LockedModel:
     )
     distributions = {feature.name: feature.distribution for feature in features if feature.distribution is not None}
     known = [feature.name for feature in features if feature.known]
-    return LockedModel(fitted, inputs, content.training, distributions, known, content.fingerprints)
+    return LockedModel(fitted, inputs, content.training, distributions, content.magnitude, known, content.fingerprints)
 
 
 def _calibration(content: _Content) -> Calibration:
