@@ -1,86 +1,151 @@
-"""Can the headline figure be believed? Noise must not pass, and intervals must cover the truth.
+"""Can the verdict and the figures be believed? With default settings, on simulated studies.
 
-python -m benchmarks.calibration [--tables 100]
+    python -m benchmarks.calibration STORE [--tables 100] [--first-seed 10000] [--analyses ...] [--parts ...]
+
+Each run is kept as a file in the folder STORE, so that the benchmark can be continued. Seeds under 10,000 chose the
+constants.
 """
 
 import argparse
+import json
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from joblib import Parallel, delayed
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.data import Data, shifted
+from benchmarks import studies
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
+from cabc_backend.analyses.predict import run_prediction
 from cabc_backend.analyses.rce_ife import run_rce_ife
-from cabc_backend.results.result import Result
+from cabc_backend.results.result import SelectionResult
 from cabc_backend.settings.analyses import CABCSettings, ClusterScorerSettings, RCEIFESettings
+from cabc_backend.settings.predict import PredictionSettings
 
-# Fewer repetitions and clusters than the defaults, so that hundreds of tables take minutes.
-ANALYSES: dict[str, tuple[Callable[..., Result], Any]] = {
-    "recursive cABC": (run_cabc, CABCSettings(repetitions=1)),
-    "RCE-IFE": (
-        run_rce_ife,
-        RCEIFESettings(repetitions=3, scoring_splits=3, cluster_counts=(30, 20, 10, 5, 2, 1), n_trees=50),
-    ),
-    "Cluster Scorer": (run_cluster_scorer, ClusterScorerSettings(repetitions=0, scoring_splits=5)),
+ANALYSES: dict[str, tuple[Callable[..., SelectionResult], Any]] = {
+    "cabc": (run_cabc, CABCSettings),
+    "rce-ife": (run_rce_ife, RCEIFESettings),
+    "clusters": (run_cluster_scorer, ClusterScorerSettings),
 }
-NOISE_SHAPES = [
-    (60, 5000, 0.5),
-    (30, 500, 0.5),
-    (100, 1000, 0.25),
-    (120, 50, 0.5),
-]  # rows, features, class share
-SIGNALS = {  # the markers' shifts. The best possible AUC is Phi(|shifts| / sqrt(2)).
-    "panel worth 0.80 to 0.85": np.array([1.2, 1.0, 0.8, 0.6, 0.5]),
-    "best possible AUC 0.83": np.array([0.95, 0.75, 0.6]),
+_N_FRESH = 4000
+
+
+class Cell(NamedTuple):
+    """Tables of one kind. Their numbers of rows and features are drawn from these ranges, evenly on a log scale."""
+
+    study: studies.Study
+    shifts: tuple[float, ...]
+    rows: tuple[int, int]
+    features: tuple[int, int] = (30, 600)
+
+
+_ARTEFACTS = (studies.plain, studies.depth, studies.batch, studies.clinical, studies.subjects)
+_SHAPES = (studies.plain, studies.clinical, studies.four_classes, studies.rare_class, studies.sites)
+_OUTCOMES = (studies.continuous, studies.survival)
+_WEAK = (0.95, 0.75, 0.6)  # no classifier can exceed an AUC of 0.83
+PARTS = {
+    "null": [Cell(study, (), (50, 200)) for study in (*_ARTEFACTS, *_OUTCOMES)],
+    "strong": [Cell(study, (1.6, 1.5, 1.4, 1.3, 1.2), (100, 160)) for study in _ARTEFACTS],
+    "weak": [Cell(studies.plain, _WEAK, (100, 100), (300, 300))],
+    "signal": [Cell(study, (1.2, 1.0, 0.8, 0.6, 0.5), (60, 300)) for study in (*_SHAPES, *_OUTCOMES)],
 }
 
 
-def analyse(name: str, data: Data, seed: int) -> dict[str, Any]:
-    run, settings = ANALYSES[name]
-    return run(data.table(), replace(settings, target="class", random_state=seed, n_jobs=1)).summary
+def select(analysis: str, study: studies.Study, table: pa.Table, seed: int) -> SelectionResult:
+    run, settings = ANALYSES[analysis]
+    return run(table, settings(target="outcome", random_state=seed, n_jobs=1, **studies.SETTINGS.get(study, {})))
 
 
-def on_noise(name: str, seed: int) -> dict[str, float]:
-    n_rows, n_features, share = NOISE_SHAPES[seed % len(NOISE_SHAPES)]
-    summary = analyse(name, shifted(n_rows, n_features, np.empty(0), seed, share), seed)
-    return {"auc": summary["auc"], "called": summary["better_than_chance"]}
+def true_figures(result: SelectionResult, fresh: pa.Table) -> dict[str, Any]:
+    """The delivered model's figures in a large fresh cohort: within its sites, and beyond its clinical test."""
+    parts = [fresh]
+    if "hospital" in fresh.schema.names:
+        parts = [fresh.filter(pc.field("hospital") == site) for site in fresh["hospital"].unique()]
+    needed = ["outcome", *filter(None, [result.settings.event]), *result.panel]
+    tested = [run_prediction(part.select(needed), result.locked, PredictionSettings()).summary for part in parts]
+    truth = np.mean([summary["score"] for summary in tested])
+    if "test" in fresh.schema.names:
+        truth -= roc_auc_score(fresh["outcome"], fresh["test"])
+    return {"truth": truth, "slope": tested[0]["calibration_slope"]}
 
 
-def on_signal(name: str, shifts: np.ndarray, seed: int) -> dict[str, float]:
-    """The truth is the AUC, on 5,000 fresh subjects, of a forest trained on the delivered panel."""
-    data, fresh = shifted(100, 300, shifts, 1000 + seed), shifted(5000, 300, shifts, 2000 + seed)
-    summary = analyse(name, data, seed)
-    panel = [int(feature[1:]) for feature in summary["panel"]]
-    forest = RandomForestClassifier(200, random_state=0).fit(data.X[:, panel], data.y)
-    truth = roc_auc_score(fresh.y, forest.predict_proba(fresh.X[:, panel])[:, 1])
-    low, high = summary["auc_low"], summary["auc_high"]
-    figures = {"truth": truth, "covered": low <= truth <= high, "width": high - low}
-    return {"auc": summary["auc"], "called": summary["better_than_chance"], **figures}
+def one_table(store: Path, analysis: str, part: str, cell: Cell, seed: int) -> dict[str, Any]:
+    name = cell.study.__name__
+    path = store / f"{analysis} {part} {name} {seed}.json"
+    if not path.exists():
+        rng = np.random.default_rng([seed, *f"{part} {name}".encode()])
+        n_rows, n_features = (round(np.exp(rng.uniform(*np.log(limits)))) for limits in (cell.rows, cell.features))
+        result = select(analysis, cell.study, cell.study(n_rows, n_features, np.array(cell.shifts), rng), seed)
+        headline = "added_value" if cell.study is studies.clinical else "score"
+        figures = {
+            key: result.summary[headline + end] for key, end in (("figure", ""), ("low", "_low"), ("high", "_high"))
+        }
+        figures |= {"called": result.summary["better_than_chance"], "n_rows": n_rows, "n_features": n_features}
+        if part in ("weak", "signal"):
+            figures |= true_figures(result, cell.study(_N_FRESH, n_features, np.array(cell.shifts), rng))
+        path.write_text(json.dumps(figures))
+    return {"analysis": analysis, "part": part, "study": name} | json.loads(path.read_text())
+
+
+def summarise(runs: pd.DataFrame) -> None:
+    runs = runs.reindex(columns=runs.columns.union(["truth", "slope"])).astype({"slope": float})
+    covered = (runs.low <= runs.truth) & (runs.truth <= runs.high)
+    runs = runs.assign(covered=covered.where(runs.truth.notna()).astype(float), error=runs.figure - runs.truth)
+    runs = runs.assign(width=runs.high - runs.low)
+    figures = {
+        "called": "mean",
+        "covered": "mean",
+        "figure": "mean",
+        "error": "mean",
+        "width": "median",
+        "slope": "median",
+    }
+    for cells in (["part", "study", "analysis"], ["part", "analysis"], ["part"]):
+        groups = runs.groupby(cells, sort=False)
+        print(groups.agg(figures).assign(tables=groups.size()).round(3).to_string(na_rep=""), end="\n\n")
+
+
+def steadiness(analysis: str, first_seed: int) -> None:
+    """Ten weak tables of 60 samples, each with six seeds."""
+    spreads = []
+    for number in range(first_seed, first_seed + 10):
+        table = studies.plain(60, 300, np.array(_WEAK), np.random.default_rng(number))
+        runs = [select(analysis, studies.plain, table, seed).summary for seed in range(6)]
+        spreads.append([np.var([run[name] for run in runs], ddof=1) for name in ("score", "n_selected")])
+    print(
+        "{}: SD over seeds {:.3f} for the headline, {:.1f} for the size".format(analysis, *np.mean(spreads, 0) ** 0.5)
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
     parser.add_argument("--tables", type=int, default=100)
-    seeds = range(parser.parse_args().tables)
-    for name in ANALYSES:
-        found = pd.DataFrame(Parallel(-1)(delayed(on_noise)(name, seed) for seed in seeds))
-        print(
-            f"{name}\n  noise: mean AUC {found.auc.mean():.3f} (SD {found.auc.std():.3f}), {found.called.sum()} called"
-        )
-        for label, shifts in SIGNALS.items():
-            found = pd.DataFrame(Parallel(-1)(delayed(on_signal)(name, shifts, seed) for seed in seeds))
-            print(
-                f"  {label}: mean AUC {found.auc.mean():.3f}, true {found.truth.mean():.3f}, {found.called.sum()} "
-                f"called, {found.covered.sum()} covered, median width {found.width.median():.3f}",
-                flush=True,
-            )
+    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--analyses", nargs="+", choices=ANALYSES, default=list(ANALYSES))
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "seeds"], default=[*PARTS, "seeds"])
+    parser.add_argument("--processes", type=int, default=-1)
+    options = parser.parse_args()
+    options.store.mkdir(exist_ok=True)
+    jobs = [
+        delayed(one_table)(options.store, analysis, part, cell, seed)
+        for seed in range(options.first_seed, options.first_seed + options.tables)
+        for part in options.parts
+        for cell in PARTS.get(part, [])
+        for analysis in options.analyses
+        if analysis != "clusters" or part != "strong"  # two clusters are not meant to hold five independent markers
+    ]
+    if jobs:
+        summarise(pd.DataFrame(Parallel(options.processes)(jobs)))
+    if "seeds" in options.parts:
+        for analysis in options.analyses:
+            steadiness(analysis, options.first_seed)
 
 
 if __name__ == "__main__":

@@ -5,24 +5,37 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-from pyarrow import csv
+from scipy.stats import zscore
 
 REAL = Path(__file__).resolve().parents[2] / "shared" / "data"
+_CLINICAL = ["age", "dose", "hours", "purity", "size", "t_stage"]  # numbers that some sets have beside their features
 
 
 class Data(NamedTuple):
     """Samples in rows. `markers` lists, for each true signal, the columns that carry it."""
 
     X: np.ndarray
-    y: np.ndarray
+    y: np.ndarray  # class codes, measured values, or scikit-survival's events and times
     markers: tuple[np.ndarray, ...] = ()
 
     def table(self) -> pa.Table:
-        """Columns f0, f1, ... and "class"."""
+        """Columns f0, f1, ..., the outcome as "class" and, for survival, "event"."""
         columns = [pa.array(column, from_pandas=True) for column in self.X.T]
         names = [f"f{number}" for number in range(len(columns))]
-        return pa.table([*columns, pa.array([f"c{label}" for label in self.y])], names=[*names, "class"])
+        if self.kind == "survival":
+            return pa.table([*columns, self.y["time"].copy(), self.y["event"].copy()], [*names, "class", "event"])
+        outcome = self.y if self.kind == "continuous" else [f"c{label}" for label in self.y]
+        return pa.table([*columns, pa.array(outcome)], [*names, "class"])
+
+    @property
+    def kind(self) -> str:
+        return {"V": "survival", "f": "continuous"}.get(self.y.dtype.kind, "classes")
+
+
+def survival_times(event: np.ndarray, time: np.ndarray) -> np.ndarray:
+    return np.array(list(zip(event, time, strict=True)), [("event", bool), ("time", float)])
 
 
 def real(name: str) -> Data:
@@ -32,10 +45,17 @@ def real(name: str) -> Data:
 
 
 def read(path: Path) -> Data:
-    """A CSV file of numbers, with the columns `sample` and `class`."""
-    table = csv.read_csv(path)
-    X = np.column_stack(table.drop_columns(["sample", "class"]).columns).astype(np.float64)
-    return Data(X, np.unique(table["class"].to_pylist(), return_inverse=True)[1])
+    """A CSV file with the columns `sample`, and `class`, `outcome`, or `time` and `event`. Gaps get the median."""
+    table = pd.read_csv(path, engine="pyarrow").drop(columns="sample")
+    if "class" in table:
+        y = np.unique(table.pop("class"), return_inverse=True)[1]
+    elif "outcome" in table:
+        y = table.pop("outcome").to_numpy(np.float64)
+    else:
+        y = survival_times(table.pop("event"), table.pop("time"))
+    numbers = table.select_dtypes("number").drop(columns=_CLINICAL, errors="ignore")
+    X = numbers.to_numpy(np.float64)
+    return Data(np.where(np.isnan(X), np.nanmedian(X, axis=0), X), y)
 
 
 def shifted(n_rows: int, n_features: int, shifts: np.ndarray, seed: int, share: float = 0.5) -> Data:
@@ -77,6 +97,56 @@ def mixed(seed: int) -> Data:
     return Data(X, (score > 0).astype(int), tuple(np.arange(6)[:, None]))
 
 
+def shapes(seed: int) -> Data:
+    """A feature that acts in bands, which neither a line nor a product can use, and two that act plainly."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(400, 60))
+    score = np.floor(X[:, 0] * 6) % 2 + X[:, 1] + X[:, 2] + rng.normal(0, 0.3, 400)
+    return Data(X, (score > 1.5).astype(int), tuple(np.arange(3)[:, None]))
+
+
+def copies(seed: int) -> Data:
+    """Thirty near-copies of a strong marker, and four weaker ones that are independent."""
+    X, y, _ = shifted(200, 300, np.array([1.5, 0.7, 0.7, 0.7, 0.7]), seed)
+    X[:, -30:] = X[:, :1] + 0.2 * X[:, -30:]
+    return Data(X, y, (np.r_[0, 270:300], *np.arange(1, 5)[:, None]))
+
+
+def with_outcome(X: np.ndarray, score: np.ndarray, kind: str, rng: np.random.Generator) -> Data:
+    """An outcome of this kind that follows a score. For a standard deviation of 1, R² is 0.5 and the AUC about 0.85."""
+    if kind == "classes":
+        return Data(X, (1.8 * score + rng.logistic(size=len(X)) > 0).astype(int))
+    if kind == "continuous":
+        return Data(X, score + rng.standard_normal(len(X)))
+    time, end = rng.exponential(np.exp(-1.2 * score)), rng.exponential(2, len(X))
+    return Data(X, survival_times(time <= end, np.minimum(time, end)))
+
+
+def planted(X: np.ndarray, kind: str, seed: int, n_markers: int = 8) -> Data:
+    """Random columns of X, of falling strength, make the outcome."""
+    rng = np.random.default_rng([seed, 2])
+    markers = rng.choice(X.shape[1], n_markers, replace=False)
+    score = zscore(X[:, markers]) @ (np.linspace(1, 0.45, n_markers) * rng.choice([-1, 1], n_markers))
+    return with_outcome(X, 1.3 * score / score.std(), kind, rng)._replace(markers=tuple(markers[:, None]))
+
+
+def in_blocks(n_rows: int, n_features: int, correlation: float, seed: int) -> np.ndarray:
+    """Gaussian features in blocks of ten."""
+    rng = np.random.default_rng(seed)
+    shared = np.repeat(rng.standard_normal((n_rows, n_features // 10)), 10, axis=1)
+    return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * rng.standard_normal((n_rows, n_features))
+
+
+def _other_outcome(kind: str, seed: int) -> Data:
+    """The seed also picks the size, the correlation and the number of markers."""
+    X = in_blocks((120, 200, 300)[seed % 3], 1000, (0.0, 0.5)[seed % 2], seed)
+    return planted(X, kind, seed, (6, 6, 15, 15)[seed % 4])
+
+
+_FAMILIES = {family.__name__: family for family in (blocks, interactions, imbalance, mixed, shapes, copies)}
+_FAMILIES |= {kind: partial(_other_outcome, kind) for kind in ("continuous", "survival")}
+
+
 def load(name: str | Path) -> Data:
     """A file, a public set, or a synthetic one such as "blocks-1", its columns shuffled so that order tells nothing."""
     if isinstance(name, Path):
@@ -84,7 +154,7 @@ def load(name: str | Path) -> Data:
     family, _, seed = name.partition("-")
     if not seed:
         return real(name)
-    X, y, markers = {f.__name__: f for f in (blocks, interactions, imbalance, mixed)}[family](int(seed))
+    X, y, markers = _FAMILIES[family](int(seed))
     order = np.random.default_rng(int(seed)).permutation(X.shape[1])
     return Data(X[:, order], y, tuple(np.argsort(order)[columns] for columns in markers))
 

@@ -92,8 +92,13 @@ def evaluate(store: Path, source: str | Path, method: str, repeats: int) -> list
     return [{"set": name, "method": method, "stability": stability(panels, data.X.shape[1]), **row} for row in rows]
 
 
+def paired_difference(ours: pd.Series, theirs: pd.Series) -> str:
+    """With a 95% t-interval over the sets."""
+    gain = ours - theirs
+    return f"{gain.mean():+.3f} ± {t.ppf(0.975, len(gain) - 1) * gain.sem():.3f}"
+
+
 def summarise(results: pd.DataFrame) -> None:
-    """Means over the sets, and paired differences with a 95% t-interval over the sets."""
     fixed, own = results[results["size"] != "own"], results[results["size"] == "own"]
     table = fixed.pivot_table(["forest", "linear"], "method", "size")
     table["mean", "AUC"] = table.mean(axis=1)
@@ -107,8 +112,7 @@ def summarise(results: pd.DataFrame) -> None:
     print(by_set.round(3).to_string())
     for ours in by_set.columns.intersection(list(OURS)):
         for rival in by_set.columns.intersection(list(RIVALS)):
-            gain = by_set[ours] - by_set[rival]
-            print(f"{ours} - {rival}: {gain.mean():+.3f} ± {t.ppf(0.975, len(gain) - 1) * gain.sem():.3f}")
+            print(f"{ours} - {rival}: {paired_difference(by_set[ours], by_set[rival])}")
 
 
 def main() -> None:

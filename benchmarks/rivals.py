@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import SelectKBest, f_classif
+from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import scale
@@ -26,6 +27,15 @@ LONGEST = 20
 def t_test(X: np.ndarray, y: np.ndarray) -> Ranked:
     varying = np.flatnonzero(np.ptp(X, axis=0) > 0)
     return varying[np.argsort(-SelectKBest(f_classif, k="all").fit(X[:, varying], y).scores_)], None
+
+
+def own_p_values(Z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For standardised features: of the correlation with two classes or a number, or of Cox's score test."""
+    if y.dtype.names is None:
+        return f_regression(Z, y)[1]
+    at_risk = y["time"] >= y["time"][y["event"], None]
+    means, squares = (at_risk @ values / at_risk.sum(axis=1, keepdims=True) for values in (Z, Z**2))
+    return chi2.sf((Z[y["event"]] - means).sum(axis=0) ** 2 / (squares - means**2).sum(axis=0), 1)
 
 
 def mrmr(X: np.ndarray, y: np.ndarray) -> Ranked:

@@ -23,6 +23,7 @@ _MOST_LEAVES = 200  # about; it keeps the stored forest of a tall table small
 # In standard errors. The panel was chosen on these rows, which flatters a model that follows them closely.
 _CLEAR_LEAD = {RIDGE: 0.0, PLAIN_RIDGE: 2.0, FOREST: 1.0}
 _LEAD_WITH_INTERACTION = -1.0  # where two features interact, the forest wins unless it is clearly worse
+_FEWEST_FOREST_ROWS = 100  # with fewer, and no interaction, a forest only ever leads by luck
 _MOST_PAIRED = 50
 
 
@@ -48,13 +49,15 @@ def choose_kind(
     if len(kinds) == 1 or not len(panel):
         return kinds[0]
     part = take(samples, np.sort(panel), at_most(samples, rows, _MOST_ROWS, rng))
-    inside = np.arange(len(part.subjects))
+    inside, interacts = np.arange(len(part.subjects)), _interact(part)
+    if len(rows) < _FEWEST_FOREST_ROWS and not interacts:
+        kinds = tuple(kind for kind in kinds if kind != FOREST)
     scores = cross_validated(part, kinds, rng)
     # Tied ranks, as of unanimous votes, would look like a good fit.
     scores += 1e-6 * scores.std() * rng.random(scores.shape)
     covariates, targets = part.covariates_of(inside), unit_vectors(part.outcome.targets)
     fits = [(unit_vectors(covariates.remove(part.outcome.comparable(each))) - targets) ** 2 for each in scores]
-    best, clear_lead = 0, _CLEAR_LEAD | ({FOREST: _LEAD_WITH_INTERACTION} if _interact(part) else {})
+    best, clear_lead = 0, _CLEAR_LEAD | ({FOREST: _LEAD_WITH_INTERACTION} if interacts else {})
     for number in range(1, len(kinds)):
         gains = np.bincount(part.subjects, (fits[best] - fits[number]).sum(axis=0))[np.unique(part.subjects)]
         if gains.sum() > clear_lead[kinds[number]] * gains.std() * np.sqrt(len(gains)):

@@ -105,7 +105,7 @@ class Contribution:
 
         vectors, ranks, owners, _ = TermVectors.of(part).competing(part)
         self._vectors, self._factors = vectors, np.repeat(owners[:, None], 2, axis=1)
-        self._gains = forward_gains(vectors, self._targets)
+        self._gains = self._forward(vectors)
 
         n_leaders = np.clip(len(rows) // _ROWS_PER_LEADER, _FEWEST_LEADERS, _MOST_LEADERS)
         leaders = np.argsort(-self._gains, kind="stable")[:n_leaders]
@@ -118,20 +118,23 @@ class Contribution:
                 np.vstack([vectors, products]),
                 np.vstack([self._factors, self._factors[pairs, 0]]),
             )
-            self._gains = forward_gains(self._vectors, self._targets)
+            self._gains = self._forward(self._vectors)
         self._of_forests = _forest_gains(part, residuals, effort, rng)
         self._of_forests[list(part.known)] = 0
+
+    def _forward(self, vectors: np.ndarray) -> np.ndarray:
+        return forward_gains(vectors, self._targets, self._n_free)
 
     def weigh(self, features: np.ndarray) -> np.ndarray:
         """The importance of each of `features` among them. A product's gain goes half to each factor."""
         places = np.searchsorted(self.features, features)
         terms = self._terms_of(places)
-        gains = self._gains if len(terms) == len(self._gains) else forward_gains(self._vectors[terms], self._targets)
+        gains = self._gains if len(terms) == len(self._gains) else self._forward(self._vectors[terms])
         return self._by_feature(terms, gains)[places]
 
     def weigh_against(self, rivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The importance of all features when some further terms compete with them, and those terms' gains."""
-        own, others = np.split(forward_gains(np.vstack([self._vectors, rivals]), self._targets), [len(self._vectors)])
+        own, others = np.split(self._forward(np.vstack([self._vectors, rivals])), [len(self._vectors)])
         return self._by_feature(np.arange(len(own)), own), others
 
     def _by_feature(self, terms: np.ndarray, gains: np.ndarray) -> np.ndarray:

@@ -8,9 +8,12 @@ import numpy as np
 from cabc_backend.models.interactions import chance_level, residuals_of
 from cabc_backend.runtime.parallel import pause
 
-# The ridge penalty at each step, times a term's variance. It grows with the model: the first terms should differ from
-# each other, but later a related term, which averages out noise, is worth more than a new one, which is often luck.
-PENALTIES = 0.5 + 0.25 * np.arange(40)
+# The ridge penalty, times a term's variance, and how it grows after a step that is significant and one that is not.
+# Clear terms are fitted almost whole, which uncovers weaker ones. After them a related term, which averages out noise,
+# is worth more than a new one, which is often luck.
+FIRST_PENALTY, GROWTH_IF_CLEAR, GROWTH_IF_NOT = 0.25, 0.05, 0.7
+CLEAR_Z_SQUARED = 12.0
+_STEPS = 40
 # A term that shares all but this much of its variance with one in the model has less noise to average out, and
 # its offer shrinks in proportion. Without this, copies of one strong feature crowd out weaker, independent ones.
 NOVELTY = 0.2
@@ -18,16 +21,17 @@ _MOST_NEEDED = 200
 _LEAST_SHARE = 0.005  # of the explained variance; in a tall table far less is significant, and still of no use
 
 
-def forward_gains(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def forward_gains(terms: np.ndarray, targets: np.ndarray, n_free: float) -> np.ndarray:
     """Add the best term at each step; return the fall in loss that each brought, times one plus its penalty.
 
     On that scale, a term unlike those before it gains its mean squared correlation with the targets. Terms not
-    reached within the steps get 0.
+    reached within the steps get 0. `n_free` is the number of independent observations.
     """
     with_targets, gains = (terms @ targets.T).astype(np.float64), np.zeros(len(terms))
-    n_steps, novelty = min(len(terms), len(PENALTIES)), np.ones(len(terms))
+    n_steps, novelty = min(len(terms), _STEPS), np.ones(len(terms))
     chosen, with_chosen = np.empty(n_steps, np.int64), np.empty((n_steps, len(terms)))
-    for step, penalty in enumerate(PENALTIES[:n_steps]):
+    penalty, unexplained = FIRST_PENALTY, 1.0
+    for step in range(n_steps):
         pause()
         # Each term's own ridge regression on the chosen ones tells how much of it is new.
         inside, known = chosen[:step], with_chosen[:step]
@@ -40,6 +44,8 @@ def forward_gains(terms: np.ndarray, targets: np.ndarray) -> np.ndarray:
         gains[best] = offers[best] * (1 + penalty) / len(targets)
         with_chosen[step] = terms @ terms[best]
         np.minimum(novelty, np.maximum(1 - with_chosen[step] ** 2, 0) / NOVELTY, out=novelty)
+        penalty += GROWTH_IF_CLEAR if gains[best] * n_free > CLEAR_Z_SQUARED * unexplained else GROWTH_IF_NOT
+        unexplained -= offers[best] / len(targets)
     return gains
 
 

@@ -90,7 +90,9 @@ def _model_scores(
     rng: np.random.Generator,
 ) -> ModelScores:
     kind = choose_kind(samples, features, pair[0], kinds, rng)
-    by_kind = [held_out_scores(samples, learner_of(each, len(pair[0])), features, pair, rng) for each in kinds]
+    # The other kinds only serve to calibrate the folds that chose them.
+    learners = (learner_of(each, len(pair[0]), is_trial=each != kind) for each in kinds)
+    by_kind = [held_out_scores(samples, learner, features, pair, rng) for learner in learners]
     calibration = inner_calibration(samples, features, pair[0], kind, rng) if calibrates else None
     return ModelScores(np.array(by_kind), kinds.index(kind), calibration)
 

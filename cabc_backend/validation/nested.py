@@ -23,8 +23,8 @@ HOLDOUT_SHARE = 0.2
 # That can double the variance. One draw of the folds adds noise of its own, which repeats average out.
 # benchmarks/calibration.py checks both, and the further factor for a difference of two models.
 _OVERLAP_FACTOR, _DRAW_FACTOR, _ADDED_VALUE_FACTOR = 1.8, 0.45, 1.0
-STEADY = 0.015  # the standard deviation of the headline figure over seeds, at which the repeats end
-MOST_REPEATS = 20
+STEADY = 0.017  # the standard deviation of the headline figure over seeds, at which the repeats end
+MOST_REPEATS = 15
 _DETAILED_REPEATS = 3  # those that also test the ranking's tops
 _CALIBRATING_REPEATS = 5
 
@@ -201,7 +201,7 @@ def fixed_repeats(sites: np.ndarray | None, settings: SelectionSettings) -> int 
 
 def expected_repeats(n_subjects: int) -> int:
     """About how many repeats a weak signal needs, for the progress report."""
-    return int(np.clip(1100 // n_subjects, 1, MOST_REPEATS))
+    return int(np.clip(850 // n_subjects, 1, MOST_REPEATS))
 
 
 def validate(

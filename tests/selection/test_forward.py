@@ -5,8 +5,9 @@ from sklearn.linear_model import Ridge
 
 from cabc_backend.models.interactions import interacting_pairs
 from cabc_backend.preprocess.vectors import unit_vectors
+from cabc_backend.selection import forward
 from cabc_backend.selection.contribution import Contribution, ForestEffort
-from cabc_backend.selection.forward import NOVELTY, PENALTIES, forward_gains
+from cabc_backend.selection.forward import NOVELTY, forward_gains
 from tests.synthetic import planted, samples_of
 
 
@@ -32,11 +33,17 @@ def test_the_gains_are_the_falls_in_a_ridge_regressions_loss():
         return novelty * (loss(chosen, penalty) - loss([*chosen, column], penalty))
 
     chosen, expected = [], np.zeros(8)
-    for penalty in PENALTIES[:8]:
+    penalty, unexplained, growths = forward.FIRST_PENALTY, 1.0, set()
+    for _ in range(8):
         fall, best = max((offer(column, penalty), column) for column in range(8) if column not in chosen)
         expected[best] = fall * (1 + penalty) / 3
         chosen.append(best)
-    np.testing.assert_allclose(forward_gains(vectors, classes.T), expected, atol=1e-5)
+        is_clear = 100 * expected[best] / unexplained > forward.CLEAR_Z_SQUARED
+        penalty += forward.GROWTH_IF_CLEAR if is_clear else forward.GROWTH_IF_NOT
+        unexplained -= fall / 3
+        growths.add(is_clear)
+    assert growths == {True, False}
+    np.testing.assert_allclose(forward_gains(vectors, classes.T, 100), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))
