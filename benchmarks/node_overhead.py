@@ -4,7 +4,7 @@
 
 The node is configured and executed through KNIME's launcher (see tests/nodes/host.py) on 100 samples. Its
 overhead is the CPU time of both calls, less that of the analysis and the report. "Plain" is the same with
-KNIME's two conversion functions put back. Java's time, and that of calls to Java, come on top in KNIME.
+KNIME's own conversion functions put back. Java's time, and that of calls to Java, come on top in KNIME.
 """
 
 import argparse
@@ -70,8 +70,12 @@ def plain_knime() -> Iterator[None]:
     from knime._arrow import _table, _types
 
     with ExitStack() as stack:
-        for module, name in ((_table, "_convert_arrow_schema_to_knime"), (_types, "wrap_primitive_arrays")):
-            stack.enter_context(patch.object(module, name, getattr(module, name).__wrapped__))
+        for owner, name in (
+            (_table, "_convert_arrow_schema_to_knime"),
+            (_types, "wrap_primitive_arrays"),
+            (_types.LogicalTypeExtensionType, "__arrow_ext_deserialize__"),
+        ):
+            stack.enter_context(patch.object(owner, name, getattr(owner, name).__wrapped__))
         yield
 
 

@@ -39,6 +39,12 @@ def test_the_replacements_give_knimes_own_results(replaced, width):
         assert convert(wrapped.schema) == convert.__wrapped__(wrapped.schema)
 
 
+def test_numeric_columns_share_one_type_object(replaced):
+    wrapped = replaced[1](mixed(15))
+    types = pa.ipc.read_schema(wrapped.schema.serialize()).types
+    assert types == wrapped.schema.types and types[1] is types[8] and types[2] is types[9] is not types[1]
+
+
 def test_an_unsupported_column_is_still_named(replaced):
     with pytest.raises(ValueError, match="in column 'tiny'"):
         replaced[1](mixed(200).append_column("tiny", pa.array([1, 2], pa.int8())))
