@@ -32,6 +32,14 @@ def test_a_logarithmic_axis_holds_its_values_and_has_some_ticks(values):
     assert 1 <= len(axis.ticks) <= 10
 
 
+@seeded
+@given(st.lists(st.floats(), min_size=1, max_size=4))
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_no_number_is_too_large_or_small_to_be_placed(values):
+    for axis in (linear("x", values), logarithmic("x", values)):
+        assert np.array_equal((axis.shares(values) >= 0) & (axis.shares(values) <= 1), ~np.isnan(values))
+
+
 def test_a_point_is_drawn_at_its_ticks():
     plot = Plot(Drawing(), logarithmic("x", 1, 1000), proportion("y"))
     plot.line([10, None, 100], [0.25, 0.5, 0.75], Pen(BLUE))
@@ -67,6 +75,14 @@ def test_only_skewed_markers_get_a_log_scale():
     assert (
         by_class(even=Measured(even, None), skewed=Measured(np.expm1(even), None))["by_class"].count("log scale") == 1
     )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_markers_of_any_size_are_drawn(n_classes):
+    features = {"huge": Measured(np.linspace(-1, 1, 40) * 1.7e308, None)}
+    (figure,) = markers.by_class(features, np.arange(40) // (40 // n_classes), list("pqrst"[:n_classes]), 1)
+    assert "huge" in texts(figure.svg("")) and "nan" not in figure.shapes
 
 
 def test_text_features_show_their_share_of_each_class():

@@ -21,6 +21,7 @@ from cabc_backend.report.figures.drawing import (
 
 MOST_BARS = 25
 _BESIDE_ROWS = 270  # pixels, for names and remarks together
+_LARGEST = 1e305  # an axis ends here, so that its round ends are still numbers
 _SKEWED = 20  # the largest value over the median, from which an axis is logarithmic
 
 Values = Any  # a number or several, in a list, an array or an Arrow column; None and NaN are not drawn
@@ -44,12 +45,13 @@ class Axis(NamedTuple):
         """How far along the axis the values lie. Those beyond an end lie at it."""
         scale: Callable[[Any], Any] = np.log if self.is_logarithmic else np.asarray
         inside, low, high = map(scale, (np.clip(floats(values), self.low, self.high), self.low, self.high))
-        return (inside - low) / (high - low)
+        return (inside / 2 - low / 2) / (high / 2 - low / 2)  # halves, whose difference cannot overflow
 
 
 def _finite(parts: Sequence[Values]) -> np.ndarray:
     values = np.concatenate([floats(part) for part in parts])
-    return values[np.isfinite(values)]
+    values = values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)
+    return np.where(np.abs(values) < 1 / _LARGEST, 0, values)
 
 
 def _tick(value: float) -> str:
@@ -86,7 +88,7 @@ def logarithmic(label: str, *parts: Values) -> Axis:
 def is_skewed(values: np.ndarray) -> bool:
     """Whether a linear axis would press most of the positive values against zero."""
     positive = values[values > 0]
-    return len(positive) > 2 and bool(positive.max() / _SKEWED > np.median(positive))
+    return len(positive) > 2 and bool(positive.max() / _SKEWED > np.quantile(positive, 0.5, method="lower"))
 
 
 def proportion(label: str) -> Axis:

@@ -97,7 +97,8 @@ def by_class(
 
 
 def _scaled_means(parts: list[np.ndarray]) -> np.ndarray:
-    means = np.array([part.mean() if len(part) else np.nan for part in parts])
+    """From 0 to 1. Halves are averaged, so that nothing overflows."""
+    means = np.array([(part / 2 / len(part)).sum() if len(part) else np.nan for part in parts])
     return (means - np.nanmin(means)) / ((np.nanmax(means) - np.nanmin(means)) or 1)
 
 
