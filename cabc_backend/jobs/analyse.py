@@ -20,7 +20,7 @@ from cabc_backend.files.writers import check_sheet, check_workbook
 from cabc_backend.jobs.arguments import settings_for, split, split_values
 from cabc_backend.jobs.job import ANALYSES, Job, SampleFileSettings, StudyFileSettings
 from cabc_backend.jobs.watcher import Watcher
-from cabc_backend.results.result import DATA, FEATURE_SETS, SAMPLE_TABLE, Result
+from cabc_backend.results.result import DATA, FEATURE_SETS, MODEL_FILE, SAMPLE_TABLE, Result
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.limits import MOST_ITEMS, check_items
 from cabc_backend.runtime.progress import Status
@@ -56,7 +56,7 @@ def analyse(job: Job, watcher: Watcher, scheduler: str | None = None) -> Run:
             result = _select(job, cast(SelectionSettings, job.settings), source, watcher, scheduler)
     except MemoryError:
         raise InputError("The memory ran out; use fewer threads or a larger machine.") from None
-    sources = {DATA: source, SAMPLE_TABLE: job.samples, FEATURE_SETS: job.feature_sets}
+    sources = {DATA: source, SAMPLE_TABLE: job.samples, FEATURE_SETS: job.feature_sets, MODEL_FILE: job.model}
     inputs = {role: file.name if isinstance(file, Path) else "" for role, file in sources.items() if file is not None}
     result = replace(result, warnings=[*result.warnings, *watcher.warned], inputs=inputs)
     return Run(replace(job, settings=result.settings), result, fingerprints)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # KNIME imports this module to list its nodes, without the nu
     from cabc_backend.prediction.locked import LockedModel
     from cabc_backend.results.port import Selection
 
-DATA, SAMPLE_TABLE, FEATURE_SETS = "Data", "Sample table", "Feature sets"  # the roles of inputs
+DATA, SAMPLE_TABLE, FEATURE_SETS, MODEL_FILE = "Data", "Sample table", "Feature sets", "Model"  # the roles of inputs
 
 
 @dataclass(frozen=True)
