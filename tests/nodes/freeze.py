@@ -1,6 +1,7 @@
 """Freeze what this version saves in a workflow, for later ones to load: ``python -m tests.nodes.freeze``.
 
-Run it once for each release. The folders of earlier releases stay as they are.
+It writes this version's folder anew, so run it after each change to a setting or the port, until the version is
+released. The folders of earlier releases stay as they are.
 """
 
 import json
@@ -11,16 +12,24 @@ from tests.nodes.host import Host
 
 SAVED = Path(__file__).parent / "saved"
 
+
+def predictions(host, port):
+    """What a selection's model gives a few new samples."""
+    return host.node("panel_predictor").execute(port, planted(6, seed=1))[0]["P (class=case)"].to_pylist()
+
+
 if __name__ == "__main__":
     host = Host()
     folder = SAVED / host.version
     folder.mkdir(parents=True, exist_ok=True)
-    port = outputs(quick(host.node("rce_ife_loop"), n_features_to_select=3), planted())["Selection"]
+    selector = quick(host.node("rce_ife_loop"), n_features_to_select=3, model="linear")
+    port = outputs(selector, planted(shift=1.0))["Selection"]
     files = {
         "settings.json": {node_id: host.node(node_id).model for node_id in host.nodes},
         "selection_spec.json": json.loads(port.getSpec().toJsonString()),
-        "selection.json": json.loads(Path(port.getFilePath()).read_text()),
+        "selection.json": json.loads(Path(port.getFilePath()).read_bytes()),
+        "predictions.json": predictions(host, port),
     }
     for name, content in files.items():
-        (folder / name).write_text(json.dumps(content, indent=2) + "\n")
+        (folder / name).write_bytes(json.dumps(content, indent=2).encode() + b"\n")
         print(folder / name)

@@ -10,16 +10,24 @@ from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.abc import ABCSettings
 from cabc_backend.settings.declare import setting
 from tests.nodes.cases import PREFIXES, SELECTORS, inputs_for, planted, settings_classes, with_columns
-from tests.nodes.freeze import SAVED
+from tests.nodes.freeze import SAVED, predictions
 from tests.nodes.host import ROOT, selection_port
 
 RELEASES = sorted(SAVED.glob("*.*.*"))
 
 
-def test_every_earlier_version_is_frozen(host):
+def test_every_version_is_frozen(host):
     versions = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.MULTILINE)
     assert versions[0] == host.version
-    assert set(versions[1:]) <= {release.name for release in RELEASES}
+    assert set(versions) <= {release.name for release in RELEASES}
+
+
+def test_this_versions_frozen_settings_are_not_stale(host):
+    frozen = json.loads((SAVED / host.version / "settings.json").read_text())
+    paths = {node_id: {group: set(values) for group, values in model.items()} for node_id, model in frozen.items()}
+    assert paths == {
+        node_id: {group: set(values) for group, values in host.node(node_id).model.items()} for node_id in host.nodes
+    }, "run python -m tests.nodes.freeze or, if this version is released, raise the version first"
 
 
 def saved_node(host, node_id, release="0.1.0"):
@@ -66,10 +74,20 @@ def test_a_workflow_of_0_1_reads_numbers_as_classes_and_configures_what_follows(
         assert node.settings["outcome"] == "classes" and node.variables.keys() > {PREFIXES[node_id] + "auc"}
 
 
+def saved_port(release):
+    return selection_port(json.loads((release / "selection_spec.json").read_text()), release / "selection.json")
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_a_saved_model_predicts_the_same(host, release):
+    expected = json.loads((release / "predictions.json").read_text())
+    assert predictions(host, saved_port(release)) == pytest.approx(expected, rel=1e-6)
+
+
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_a_saved_selection_applies(host, release):
-    port = selection_port(json.loads((release / "selection_spec.json").read_text()), release / "selection.json")
-    (reduced,) = host.node("apply_selection").execute(port, planted())
+    (reduced,) = host.node("apply_selection").execute(saved_port(release), planted())
     saved = json.loads((release / "selection.json").read_text())
     assert reduced.column_names == [ROW_ID, *saved["features"], saved["target"]]
 
