@@ -104,7 +104,8 @@ def following_depth(read: Read, features: np.ndarray, n_rows: int) -> np.ndarray
         spread = relative.std(axis=1)
         highest_slope = relative @ depth + 5 * spread * np.linalg.norm(depth)
         is_flat = (spread < 1) & (highest_slope < 0.7 * (depth @ depth))
-        doubtful = is_flat & (spread > np.log1p(totals).std() / 2)
+        doubtful = is_flat.copy()
+        doubtful[is_flat] = np.nanstd(np.log1p(values[is_flat]), axis=1) > np.log1p(totals).std() / 2
         is_flat[doubtful] = unit_vectors(mid_ranks(relative[doubtful])) @ order < 3 / np.sqrt(n_rows)
         is_flag = (np.nanmax(values, axis=1) == 1) & (means >= 0.25)
         follows[block] = ~is_flat & ~is_flag
