@@ -74,10 +74,17 @@ def _text_columns(body: Grid, names: list[str], request: Request) -> list[int]:
     if request.features_in_rows:
         return given or [0]
     labels = [at for at in map(index.get, request.labels) if at is not None]
+    if (outcome := index.get(request.outcome or "")) in labels and _is_measurement(body.columns(np.array([outcome]))):
+        labels.remove(outcome)
     ids = [at for at, name in enumerate(names) if is_id_name(name)]
     if request.measured:
         ids = [*{0, *ids}.difference(map(index.get, request.measured))]
     return given + labels + [at for at in ids if not matches(body.columns(np.array([at])), f"({INTEGER})?").all()]
+
+
+def _is_measurement(cells: pa.Array) -> bool:
+    """Whether an outcome has too many values for labels. Only the whole file tells what 1.503 means then."""
+    return len(pc.unique(cells)) > (4 if matches(cells, ".*[.,].*").any() else 20)
 
 
 def _measured_columns(names: list[str], as_text: list[int], request: Request) -> np.ndarray:

@@ -25,6 +25,8 @@ class Request:
     ----------
     labels
         Columns of classes, subjects, items or groups, which keep their spelling.
+    outcome
+        The one of them that may be a number or a time instead, and is read as such if it has the values for it.
     measured
         The only columns to be computed with, if there are just a few. Another first column holds names.
     all_text
@@ -52,6 +54,7 @@ class Request:
     header_row: int | None = None
     decimal: str | None = None
     labels: tuple[str, ...] = ()
+    outcome: str | None = None
     measured: tuple[str, ...] = ()
     all_text: bool = False
     keep_spelling: bool = False

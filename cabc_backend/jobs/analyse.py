@@ -120,7 +120,8 @@ def _classify(job: Job, settings: ABCSettings, source: Source, watcher: Watcher)
 
 def _select(job: Job, settings: SelectionSettings, source: Source, watcher: Watcher, scheduler: str | None) -> Result:
     files = cast(StudyFileSettings, job.files)
-    study = read_study(source, _study_request(job, keep_spelling=settings.pass_through), job.samples)
+    outcome = None if settings.outcome == "classes" or settings.classes else settings.target
+    study = read_study(source, _study_request(job, outcome=outcome, keep_spelling=settings.pass_through), job.samples)
     watcher.warn(study.warnings)
     index = NameIndex(study.table.schema.names)
     asked = [
@@ -142,7 +143,8 @@ def _predict(job: Job, settings: PredictionSettings, source: Source, watcher: Wa
     model = read_model(job.model) if isinstance(job.model, Path) else job.model
     training = model.training
     labels = (training.target, training.event, training.subject, *model.inputs.categories)
-    request = _study_request(job, *labels, keep_all=True)
+    outcome = None if model.kind.name == "classes" else settings.target or training.target
+    request = _study_request(job, *labels, outcome=outcome, keep_all=True)
     study = read_study(source, request, job.samples)
     if not request.features_in_rows and _names_rows(model.panel, study.table):
         study = read_study(source, replace(request, features_in_rows=True), job.samples)
