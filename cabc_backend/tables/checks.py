@@ -20,6 +20,7 @@ from cabc_backend.tables.names import counted, listed
 _LOG_FALSE_ALARM = log(1 / 500)
 _FIRST_FEATURES, _FIRST_ROWS = 8, 8
 _IN_STEP = 0.98  # a rank correlation that hardly any marker reaches
+_PROBES, _NEARLY_IN_STEP = 64, 0.85  # a first look at so many rows spares most features their sorting
 
 
 def separating(samples: Samples, tick: Tick) -> tuple[np.ndarray, np.ndarray]:
@@ -137,18 +138,21 @@ def confined_to_one_class(samples: Samples, tick: Tick) -> dict[int, tuple[int, 
 def in_step_with(samples: Samples, outcome: np.ndarray, tick: Tick) -> np.ndarray:
     """The numeric features that put the rows in nearly the order of `outcome`, or in its reverse, beyond chance."""
     ranks, found = mid_ranks(outcome[None].astype(np.float64))[0], []
-    for part in blocks(*samples.values.shape):
+    # By Fisher's z and a bound on the normal tail, it takes so many subjects to rule out chance.
+    fewest = 3 + 2 * (log(max(len(samples.values), 1)) - _LOG_FALSE_ALARM) / np.arctanh(_IN_STEP) ** 2
+    probes = np.argsort(ranks, kind="stable")[:: -(-len(ranks) // _PROBES)]
+    for part in blocks(len(samples.values), len(probes)):
         tick()
-        block = np.where(samples.is_text[part, None], np.nan, samples.values[part])
-        likely = np.flatnonzero(np.abs(_correlations(block, ranks)) > 0.5)  # spares the others their sorting
-        for place in likely.tolist():
-            known = ~np.isnan(block[place])
-            own, other = mid_ranks(np.array([block[place, known], ranks[known]], np.float64))
-            closeness = abs(_correlations(own[None], other)[0])
-            # Fisher's z, with a bound on the normal tail.
-            log_chance = -(len(np.unique(samples.subjects[known])) - 3) * np.arctanh(_IN_STEP) ** 2 / 2
-            if closeness >= _IN_STEP and log_chance + log(len(samples.values)) < _LOG_FALSE_ALARM:
-                found.append(part.start + place)
+        block = samples.values[part][:, probes]
+        gaps = np.isnan(block)
+        own_ranks = np.where(gaps, np.nan, mid_ranks(np.where(gaps, np.inf, block)))
+        likely = (np.abs(_correlations(own_ranks, ranks[probes])) > _NEARLY_IN_STEP) & ~samples.is_text[part]
+        for place in (part.start + np.flatnonzero(likely)).tolist():
+            known = ~np.isnan(samples.values[place])
+            if len(np.unique(samples.subjects[known])) > fewest:
+                own, other = mid_ranks(np.array([samples.values[place, known], ranks[known]]))
+                if abs(_correlations(own[None], other)[0]) >= _IN_STEP:
+                    found.append(place)
     return np.array(found, np.intp)
 
 
