@@ -14,6 +14,8 @@ def prediction_page(result: PredictionResult) -> Page:
     validated = result.tables | {"predictions": predictions.take(result.rows)}
     performance = Performance(validated, summary, result.kind, target)
     meanings = {field.name: field.metadata[b"description"].decode() for field in result.kind.predictions}
+    if positive := summary.get("positive_class"):
+        meanings["score"] = f"The probability of {abridged(positive, 80)}."
     histogram = cohort.scores(predictions, meanings["score"], summary.get("cutoff"))
     main_figures, features = [*performance.main_figures(), histogram], result.tables["features"].to_pylist()
     samples = _samples(result, meanings)
