@@ -14,6 +14,8 @@ _NAMES = {
 
 PREDICTED_COLUMNS = """
 
+The predictions:
+
 - With classes: `P (outcome=class)`, the probability of each class, and `Prediction (outcome)`, the class by the
   model's cut-off. Give the outcome and the prediction to Scorer, or the outcome and a probability to ROC Curve.
 - With a number: `Prediction (outcome)`, for Numeric Scorer.

@@ -70,7 +70,7 @@ class LayoutSettings(PivotSettings):
 def read_samples(
     data: knext.Table, sample_table: knext.Table | None, settings: LayoutSettings, *, keep_all: bool = False
 ) -> Study:
-    """A node's data with a row per sample and a column <RowID>, once its shape is known to be within the limits.
+    """A node's data with a row per sample and <RowID> first, once its shape is known to be within the limits.
 
     With `keep_all`, samples that the sample table lacks stay.
     """
@@ -105,6 +105,9 @@ def _read_samples(
         study = Study(table)
     if sample_table is not None:
         study = _with_samples(study, to_arrow(sample_table, "sample table"), keep_all)
+    at = study.table.schema.get_field_index(ROW_ID)
+    if at:  # a join or a pivot has put its own ids first
+        study = replace(study, table=study.table.remove_column(at).add_column(0, ROW_ID, study.table.column(at)))
     return replace(study, row_ids=ROW_ID)
 
 

@@ -1,6 +1,6 @@
 """Tables and their schemas, between KNIME's form and Arrow's."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import knime.extension as knext
 import pyarrow as pa
@@ -73,20 +73,28 @@ def to_schema(fields: Iterable[pa.Field]) -> knext.Schema:
 
 def described(fields: Iterable[pa.Field], prefix: str = "") -> str:
     """Declared columns or variables as a Markdown list, for a description."""
-    lines = [f"- `{prefix}{field.name}`: {field.metadata[b'description'].decode()}" for field in fields]
-    return "\n\n" + "\n".join(lines)
+    return "\n\n" + "\n".join(_entries(fields, prefix))
 
 
-def described_by_kind(by_kind: Mapping[str, Sequence[pa.Field]], prefix: str = "") -> str:
+def described_by_kind(by_kind: Mapping[str, Iterable[pa.Field]], prefix: str = "") -> str:
     """The same for each kind of outcome: first what all have, and then what is a kind's own."""
-    first, *others = by_kind.values()
-    common = [
-        field
-        for field in first
-        if all(any(field.equals(twin, check_metadata=True) for twin in other) for other in others)
+    entries = {kind: _entries(fields, prefix) for kind, fields in by_kind.items()}
+    first, *others = entries.values()
+    common = [entry for entry in first if all(entry in other for other in others)]
+    parts = ["", "\n".join(common)]
+    for kind, all_of_it in entries.items():
+        if own := [entry for entry in all_of_it if entry not in common]:
+            parts += [f"{_WITH[kind]}:", "\n".join(own)]
+    return "\n\n".join(parts)
+
+
+def _entries(fields: Iterable[pa.Field], prefix: str) -> list[str]:
+    """The limits of a figure's interval share its entry."""
+    texts = {prefix + field.name: field.metadata[b"description"].decode() for field in fields}
+    with_interval = {name for name in texts if f"{name}_low" in texts}
+    limits = {f"{name}_{end}" for name in with_interval for end in ("low", "high")}
+    return [
+        f"- `{name}`: {text}" + (f" Its 95% interval: `{name}_low` to `{name}_high`." if name in with_interval else "")
+        for name, text in texts.items()
+        if name not in limits
     ]
-    text = described(common, prefix) if common else ""
-    for kind, fields in by_kind.items():
-        if own := [field for field in fields if field not in common]:
-            text += f"\n\n{_WITH[kind]}:{described(own, prefix)}"
-    return text

@@ -47,7 +47,7 @@ def test_descriptions_are_complete_and_well_formed(host, node_id):
 def test_each_output_column_is_described_at_its_port(host, node_id):
     specs = host.node(node_id).configure(planted())
     described = [
-        (f"<tt>{name}</tt>: " in port["description"])
+        (f"<tt>{name}</tt>" in port["description"])
         for spec, port in zip(specs, host.nodes[node_id]["output_port_specifier"], strict=True)
         for name in (spec or {}).get("columnNames", [])[1:]
     ]

@@ -113,6 +113,24 @@ class TestTables:
         assert node.variables["prediction_n_validated"] == 49 and "'s49'" in node.warnings[0]
         assert node.set(layout="features_in_rows").execute(trained(host), matrix)[0].equals(expected)
 
+    @pytest.mark.parametrize("keep_input", [True, False])
+    def test_a_sample_table_joins_samples_in_rows_or_in_long_form(self, host, keep_input):
+        expected = host.node("panel_predictor").execute(trained(host), NEW)[0]
+        ids, names, samples = NEW[ROW_ID].to_pylist(), NEW.column_names[1:-1], features_in_rows(NEW)[1]
+        in_rows = with_columns(NEW.select(names), id=ids)
+        long = pa.table(
+            {
+                "SampleID": ids * len(names),
+                "Assay": [name for name in names for _ in ids],
+                "NPX": np.concatenate([NEW[name] for name in names]),
+            }
+        )
+        node = host.node("panel_predictor", layout="samples_in_rows", keep_input=keep_input)
+        for data, row_ids in ((in_rows, [f"Row{i}" for i in range(50)]), (long, ids)):
+            rows = node.execute(trained(host), data, samples)[0]
+            assert rows.select(["class", *ADDED]).equals(expected.select(["class", *ADDED]))
+            assert rows[ROW_ID].to_pylist() == row_ids and ("g00" in rows.column_names) == keep_input
+
     def test_training_samples_are_noticed(self, host):
         node = host.node("panel_predictor")
         out = outputs(node, trained(host), study("classes")[0])
