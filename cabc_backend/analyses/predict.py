@@ -11,7 +11,7 @@ from cabc_backend.prediction import wording
 from cabc_backend.prediction.cohort import Cohort
 from cabc_backend.prediction.external import validate_externally
 from cabc_backend.prediction.locked import LockedModel
-from cabc_backend.prediction.truth import Truth, read_subjects, read_truth, resolved
+from cabc_backend.prediction.truth import Truth, read_confounders, read_subjects, read_truth, resolved
 from cabc_backend.results.columns import plain, table_of_rows, with_ids
 from cabc_backend.results.held_out import predictions_table
 from cabc_backend.results.prediction import (
@@ -61,14 +61,17 @@ def run_prediction(
     tick(0.7, "Validating")
     records: dict[str, list[Record]] = {}
     figures: dict[str, Any] = {}
-    rows, outcome, subject = truth.rows[:0], None, None
+    rows, outcome, subject, doubts = truth.rows[:0], None, None, list(cohort.doubts)
     if truth.outcome is not None:
         subject, subjects = read_subjects(table, settings, model.panel, row_ids)
         is_new = ~np.isin(subjects[truth.rows], subjects[cohort.in_training])
         if is_new.any():
             rows, outcome = truth.rows[is_new], truth.outcome.take(np.flatnonzero(is_new))
             own = np.unique(subjects[rows], return_inverse=True)[1]
-            records, figures = validate_externally(outcome, outputs[rows], own, model.readout)
+            confounders = read_confounders(table, settings, model.panel, rows, cohort.depths)
+            records, figures = validate_externally(outcome, outputs[rows], own, confounders, model.readout)
+            if subject is not None and (n_shared := model.fingerprints.shared_subjects(table, subject, rows)):
+                doubts.append(wording.shared_subjects(n_shared, subject))
     records["features"] = cohort.features()
     tables = {
         name: table_of_rows(schema, records.get(name, [])) for name, schema in prediction_schemas(model.kind).items()
@@ -76,9 +79,9 @@ def run_prediction(
 
     summary = _summary(model, predictions, figures | {"n_validated": len(rows), "standardised": settings.standardise})
     overall = tables["validation"].slice(0, 1).to_pylist()
-    summary["verdict"] = wording.verdict(summary, model, overall[0] if overall else {}, cohort.doubts)
+    summary["verdict"] = wording.verdict(summary, model, overall[0] if overall else {}, doubts)
     summary["method"] = wording.method(summary, model, subject)
-    is_doubtful = cohort.doubts or summary["better_than_chance"] is False or summary["n_in_training"]
+    is_doubtful = doubts or summary["better_than_chance"] is False or summary["n_in_training"]
     return PredictionResult(
         "predict",
         settings=replace(settings, subject=subject or settings.subject),
@@ -115,6 +118,7 @@ def _summary(model: LockedModel, predictions: pa.Table, figures: dict[str, Any])
         "n_flagged": len(predictions) - predictions["note"].null_count,
         "n_in_training": predictions["in_training"].to_numpy().sum(),
         "n_subjects": 0,
+        "adjusted_for": [],
         "n_training_samples": training.n_samples,
         **{f"training_score{end}": getattr(training, f"score{end}") for end in ("", "_low", "_high")},
         "classes": model.classes,

@@ -151,7 +151,8 @@ def _predict(job: Job, settings: PredictionSettings, source: Source, watcher: Wa
     watcher.warn(study.warnings)
     watcher.say(f"{counted(study.table.num_rows, 'sample')}, a panel of {counted(len(model.panel), 'feature')}")
     event_values = split_values(settings.event_values, study, settings.event or training.event)
-    settings = replace(settings, event_values=event_values)
+    adjust_for = split(settings.adjust_for, NameIndex(study.table.schema.names))
+    settings = replace(settings, event_values=event_values, adjust_for=adjust_for)
     return _function(job)(study.table, model, settings, row_ids=study.row_ids, progress=watcher)
 
 

@@ -67,6 +67,11 @@ class PanelModel:
         return self.columns[: len(self.fills)]
 
     @property
+    def takes_counts(self) -> bool:
+        """Whether the normalisation takes a sample's depth out."""
+        return self.normaliser is not None and len(self.normaliser.centres) > 0
+
+    @property
     def normalised_features(self) -> np.ndarray:
         """The places in the panel of the features that the normalisation changes."""
         features = np.empty(0, np.int64) if self.normaliser is None else self.normaliser.features

@@ -33,6 +33,8 @@ class Cohort:
     values : of shape (n_selected, n_rows)
         Normalised and, if that was asked for, standardised.
     in_training : bool of shape (n_rows,)
+    depths
+        Each row's size factor if the values are counts, and otherwise None.
     doubts
         What speaks against the predictions as a whole, in sentences.
     warnings
@@ -46,6 +48,7 @@ class Cohort:
         if not settings.standardise:
             read.refuse_normalised(f"give raw values{_STANDARDISE}", even_fractions=settings.check_scale)
         self._measured = read.raw if settings.standardise and read.is_normalised_already else read.normalised()
+        self.depths = read.size_factors if model.panel_model.takes_counts and not read.is_normalised_already else None
         judged = {
             name: model.distributions[name].judged(raw, values)
             for name, raw, values in zip(model.panel, read.raw, self._measured, strict=True)

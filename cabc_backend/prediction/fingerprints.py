@@ -2,14 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
+import pyarrow as pa
+from scipy.special import bdtrc
 
 from cabc_backend.prediction.values import NumberReader
 from cabc_backend.results.port import positions_of
 from cabc_backend.runtime.errors import InputError
+from cabc_backend.tables.columns import read_words
+from cabc_backend.tables.names import folded
 
 _MOST_WITNESSES = 12
+_ID_ODDS = 64
 _BITS = 48  # JSON readers hold them exactly
 _FALSE_MATCHES = 1e-3  # the share of new rows that may pass for training rows
 
@@ -25,18 +31,25 @@ class Fingerprints:
     witnesses, with_witnesses
         A panel of a few genotypes or rare species tells few rows apart. The other rows have a hash that takes in
         some more columns, and are recognised in a table that has these too.
+    of_subjects
+        A hash of each subject's id, so short that one id in 64 matches by chance and none can be read back.
     """
 
     of_panel: list[int]
     witnesses: list[str]
     with_witnesses: list[int]
+    of_subjects: list[int]
 
     @classmethod
-    def of(cls, raw: np.ndarray, subjects: np.ndarray, reader: NumberReader, others: list[str]) -> "Fingerprints":
+    def of(
+        cls, raw: np.ndarray, subjects: np.ndarray, reader: NumberReader, others: list[str], subject: str | None
+    ) -> "Fingerprints":
         """From the panel's raw values. `others` are numeric columns that could be witnesses."""
+        ids = set() if subject is None else _ids(reader.table, subject, reader.rows)
+        of_subjects = sorted(_short_hashes(ids, len(ids)))
         hashes, telling = _hashes(raw), _are_telling(raw, subjects)
         if telling.all() or not others:
-            return cls(np.unique(hashes[telling]).tolist(), [], [])
+            return cls(np.unique(hashes[telling]).tolist(), [], [], of_subjects)
         values = reader.read(np.array(positions_of(reader.names, others)))
         best = np.argsort([-len(np.unique(row)) for row in values], kind="stable")[:_MOST_WITNESSES]
         wider = np.vstack([raw, values[best]])
@@ -44,6 +57,7 @@ class Fingerprints:
             np.unique(hashes[telling]).tolist(),
             [others[place] for place in best],
             np.unique(_hashes(wider)[~telling & _are_telling(wider, subjects)]).tolist(),
+            of_subjects,
         )
 
     def recognise(self, raw: np.ndarray, reader: NumberReader) -> np.ndarray:
@@ -54,6 +68,23 @@ class Fingerprints:
             with suppress(InputError):  # the model does not need the witnesses, so they may hold anything
                 found |= np.isin(_hashes(np.vstack([raw, reader.read(np.array(positions))])), self.with_witnesses)
         return found
+
+    def shared_subjects(self, table: pa.Table, subject: str, rows: np.ndarray) -> int:
+        """About how many subjects of these rows have an id of training; 0 if chance could explain them."""
+        if not self.of_subjects:
+            return 0
+        hashes = _short_hashes(_ids(table, subject, rows), len(self.of_subjects))
+        n_shared = int(np.isin(hashes, self.of_subjects).sum())
+        return n_shared if n_shared and bdtrc(n_shared - 1, len(hashes), 1 / _ID_ODDS) < _FALSE_MATCHES else 0
+
+
+def _ids(table: pa.Table, column: str, rows: np.ndarray) -> set[str]:
+    words, codes = read_words(table[column], column)
+    return {folded(words[code]) for code in np.unique(codes[rows]).tolist() if code >= 0}
+
+
+def _short_hashes(ids: set[str], n_subjects: int) -> list[int]:
+    return [int.from_bytes(sha256(each.encode()).digest()[:6]) % (_ID_ODDS * n_subjects) for each in ids]
 
 
 def _bits(values: np.ndarray) -> np.ndarray:

@@ -42,7 +42,6 @@ def lock(
 
     reader = NumberReader(table, dataset.rows)
     values = PanelValues(reader, model, inputs)
-    are_counts = model.normaliser is not None and len(model.normaliser.centres) > 0
     distributions, judged = {}, {}
     for name, raw, normalised in zip(panel, values.raw, values.normalised(), strict=True):
         if name in inputs.lowest:
@@ -60,12 +59,16 @@ def lock(
     )
     return LockedModel(
         model,
-        replace(inputs, whole_counts=are_counts and bool(are_whole(values.raw[model.normalised_features]).all())),
+        replace(
+            inputs, whole_counts=model.takes_counts and bool(are_whole(values.raw[model.normalised_features]).all())
+        ),
         training,
         distributions,
         Distribution.of(sizes) if len(np.unique(sizes[~np.isnan(sizes)])) >= 2 * FEWEST_MEASURED else None,
         [dataset.names[feature] for feature in dataset.always_kept(settings.always_keep)],
-        Fingerprints.of(values.raw, samples.subjects, reader, [dataset.names[feature] for feature in examined]),
+        Fingerprints.of(
+            values.raw, samples.subjects, reader, [dataset.names[feature] for feature in examined], settings.subject
+        ),
     )
 
 

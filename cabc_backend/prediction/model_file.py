@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ def model_of(selection: Selection) -> LockedModel:
 
 def to_json(model: LockedModel) -> str:
     """The model as text, with a line for each entry."""
-    content = json.loads(json.dumps(_content(model), default=vars, allow_nan=False))
+    content = json.loads(json.dumps(_content(model), default=_fields, allow_nan=False))
     entries = {"format": FORMAT, "version": VERSION, "made_by": __version__, **content}
     entries["checksum"] = _checksum(entries)
     return "{\n" + ",\n".join(f'"{name}": {json.dumps(value)}' for name, value in entries.items()) + "\n}\n"
@@ -126,11 +126,14 @@ def from_json(text: str | bytes) -> LockedModel:
         raise InputError(_DAMAGED.format(str(fault).removesuffix("."))) from None
 
 
+def _fields(entry: Any) -> dict[str, Any]:
+    return {field.name: getattr(entry, field.name) for field in fields(entry)}
+
+
 def _checksum(entries: dict[str, Any]) -> str:
     """Of the values, so that it outlasts another layout, order or spelling of numbers."""
-    return hashlib.sha256(
-        json.dumps(json.loads(json.dumps(entries), parse_int=float), sort_keys=True).encode()
-    ).hexdigest()
+    plain = json.loads(json.dumps(entries), parse_int=float, parse_float=lambda number: float(number) or 0.0)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
 def _content(model: LockedModel) -> _Content:
@@ -169,7 +172,7 @@ def _content(model: LockedModel) -> _Content:
         features,
         fitted.calibration.slopes.tolist(),
         fitted.calibration.intercepts.tolist(),
-        vars(model.readout),
+        _fields(model.readout),
         _terms(fitted.model) if isinstance(fitted.model, LinearModel) else [],
         [forest.to_dict() for forest in fitted.model.forests] if isinstance(fitted.model, ForestModel) else [],
         normalisation,

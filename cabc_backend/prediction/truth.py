@@ -1,4 +1,4 @@
-"""The outcomes and the subjects of a new table."""
+"""The outcomes, subjects and batches of a new table."""
 
 from dataclasses import replace
 from typing import NamedTuple, cast
@@ -8,13 +8,16 @@ import pyarrow as pa
 
 from cabc_backend.outcomes.classes import Classes
 from cabc_backend.outcomes.continuous import Continuous
+from cabc_backend.outcomes.covariates import Covariates
 from cabc_backend.outcomes.outcome import Outcome
 from cabc_backend.outcomes.survival import Survival, SurvivalReadout
 from cabc_backend.prediction.locked import LockedModel
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.predict import PredictionSettings
+from cabc_backend.tables.adjustment import batch_columns, column_covariates, number_covariates
 from cabc_backend.tables.columns import read_words, table_columns
 from cabc_backend.tables.dataset import IDENTIFIER
+from cabc_backend.tables.design import DEPTH
 from cabc_backend.tables.labels import CODES_AS_TEXT
 from cabc_backend.tables.names import NameIndex, find_column, folded, is_count_name, is_id_name, listed, may_name_a_role
 from cabc_backend.tables.observed import read_observed
@@ -34,6 +37,10 @@ def resolved(settings: PredictionSettings, model: LockedModel, names: list[str])
     index, training = NameIndex(names), model.training
     if training.event is None and (settings.event is not None or settings.event_values):
         raise InputError(f"The model predicts {training.target!r}, which is no survival time; unset the event column.")
+    if settings.positive_class is not None and NameIndex(model.classes).get(settings.positive_class) == 0:
+        raise InputError(
+            f"The model's positive class is {model.classes[-1]!r}, and is locked; unset the positive class."
+        )
     if settings.positive_class is not None and len(model.classes) != 2:
         raise InputError("The model does not tell two classes apart; unset the positive class.")
 
@@ -69,12 +76,19 @@ def read_truth(table: pa.Table, model: LockedModel, settings: PredictionSettings
         event=settings.event,
         event_values=settings.event_values,
     )
+    if model.classes and settings.target != model.training.target and not len(observed.rows):
+        raise InputError(
+            f"The column {settings.target!r} has none of the model's classes, {listed(model.classes, 10)}; rename its "
+            "values or, for two classes, name the positive one in positive_class (Positive class)."
+        )
     outcome: Outcome = Continuous(observed.values)
     if model.classes:
         outcome = Classes(observed.values, model.classes)
     elif observed.event is not None:
         outcome = Survival(observed.values, observed.event, cast(SurvivalReadout, model.readout).horizon)
     warnings = [f"{warning} They still have predictions." for warning in observed.warnings]
+    if len(model.classes) == 2 and warnings and len(np.unique(observed.values)) < 2:
+        warnings[-1] += " If the classes have other names here, set positive_class (Positive class)."
     return Truth(observed.rows, outcome if len(observed.rows) else None, warnings)
 
 
@@ -119,3 +133,21 @@ def read_subjects(
         "auto",
     )
     return (None, each_row) if found is None else (found.name, found.codes)
+
+
+def read_confounders(
+    table: pa.Table, settings: PredictionSettings, panel: list[str], rows: np.ndarray, depths: np.ndarray | None
+) -> dict[str, Covariates]:
+    """Each thing that is adjusted for and that varies in these rows, by its name in a sentence."""
+    names = table.schema.names
+    columns, wanted = (
+        table_columns(table, names),
+        [find_column(names, name, "adjustment") for name in settings.adjust_for],
+    )
+    if settings.guess_batches:
+        taken = NameIndex([*panel, *settings.named_columns()])
+        wanted += [name for name in batch_columns(columns) if taken.get(name) is None]
+    parts = {repr(name): column_covariates(columns, name, rows) for name in wanted}
+    if settings.guess_batches and depths is not None:
+        parts[DEPTH] = number_covariates(np.log(depths[rows]))
+    return {name: part for name, part in parts.items() if part}

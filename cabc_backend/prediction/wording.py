@@ -5,7 +5,8 @@ from typing import Any
 
 from cabc_backend.outcomes.performance import Record
 from cabc_backend.prediction.locked import LockedModel
-from cabc_backend.tables.names import counted
+from cabc_backend.tables.design import DEPTH
+from cabc_backend.tables.names import counted, listed
 
 _INTERCEPTS = {
     "classes": "that of a logistic regression with the predicted log odds as an offset",
@@ -27,7 +28,7 @@ def verdict(summary: Mapping[str, Any], model: LockedModel, overall: Record, dou
     if not model.panel:
         sentences.append("The panel is empty, so all samples get the same prediction.")
     if summary["n_validated"]:
-        sentences += [_discrimination(summary, model), *_at_cutoff(summary, overall), *_calibration(summary, model)]
+        sentences += [*_discrimination(summary, model), *_at_cutoff(summary, overall), *_calibration(summary, model)]
     else:
         sentences.append(f"Predicted {model.training.target!r} for {counted(summary['n_samples'], 'sample')}.")
         sentences.append("No new sample has a known outcome, so nothing here shows how good the predictions are.")
@@ -50,17 +51,38 @@ def _samples(summary: Mapping[str, Any]) -> str:
     return counted(summary["n_validated"], "new sample") + subjects
 
 
-def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> str:
+def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> list[str]:
     kind, trained = model.kind, summary["training_score"]
     if summary["score"] is None:
-        return f"The outcomes of {_samples(summary)} give no {kind.label}: {_NO_FIGURE[kind.name]}."
+        return [f"The outcomes of {_samples(summary)} give no {kind.label}: {_NO_FIGURE[kind.name]}."]
     claim = "is better than chance" if summary["better_than_chance"] else "is not shown to be better than chance"
-    sentence = f"In {_samples(summary)}, the locked model {claim} ({kind.label} {_with_interval(summary, 'score')})."
-    if trained is None:
-        return sentence
-    if (summary["score_high"] or 0) < trained and summary["score"] < trained - _WORSE:
-        return f"{sentence} That is clearly less than its held-out {trained:.2f} in training."
-    return f"{sentence} In training, its held-out figure was {trained:.2f}."
+    sentences = [f"In {_samples(summary)}, the locked model {claim} ({kind.label} {_with_interval(summary, 'score')})."]
+    if trained is not None and summary["score_high"] < trained and summary["score"] < trained - _WORSE:
+        sentences.append(f"That is clearly less than its held-out {trained:.2f} in training.")
+    elif trained is not None:
+        sentences.append(f"In training, its held-out figure was {trained:.2f}.")
+    if summary["adjusted_score"] is not None:
+        adjusted = _with_interval(summary, "adjusted_score")
+        sentences.append(f"Among samples that are alike in {_confounders(summary)}, the {kind.label} is {adjusted}.")
+    elif summary["adjusted_for"]:
+        sentences.append(
+            f"Here the outcome and {_confounders(summary)} cannot be told apart, so the figure may be an artefact."
+        )
+    if model.known:
+        sentences.append(f"The model includes {listed(model.known)}; the figure is not what the panel adds to that.")
+    return sentences
+
+
+def _confounders(summary: Mapping[str, Any]) -> str:
+    return " and ".join(name if name == DEPTH else repr(name) for name in summary["adjusted_for"])
+
+
+def shared_subjects(n_shared: int, column: str) -> str:
+    """For ids that may or may not stand for the same people in both tables."""
+    return (
+        f"About {n_shared:,} of the ids in {column!r} were also in the training table. If they stand for the same "
+        "subjects, the figures are too good; remove those rows."
+    )
 
 
 def _at_cutoff(summary: Mapping[str, Any], overall: Record) -> list[str]:
@@ -124,4 +146,6 @@ def method(summary: Mapping[str, Any], model: LockedModel, subject: str | None) 
             f"outcome on the model's score, and the intercept is {_INTERCEPTS[kind.name]}. "
             "Both have sandwich intervals."
         )
+    if summary["adjusted_for"]:
+        sentences.append(f"The {kind.label} was also measured among samples that are alike in {_confounders(summary)}.")
     return " ".join(sentences)

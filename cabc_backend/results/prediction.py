@@ -26,11 +26,12 @@ _CLASS = column("class", TEXT, "With classes, the one that is told from the rest
 _SLOPE = "The slope of the outcome on the scores: 1 is right, and less means that they are too extreme."
 _INTERCEPT = "How far the outcome lies above the scores as a whole, on their scale: 0 is right."
 
-_AS_IN_A_SELECTION = ("panel", "outcome", "metric", "verdict", "model")
+_AS_IN_A_SELECTION = ("panel", "outcome", "metric", "verdict", "model", "adjusted_for")
 SHARED_SUMMARY = [
     *(field for field in SHARED if field.name in _AS_IN_A_SELECTION),
     *with_interval("score", "The locked model's score in this table."),
-    column("better_than_chance", FLAG, "Whether its interval lies above chance."),
+    *with_interval("adjusted_score", "Its score among samples that are alike in what was adjusted for."),
+    column("better_than_chance", FLAG, "Whether the intervals of both lie above chance."),
     *with_interval("calibration_slope", _SLOPE),
     *with_interval("calibration_intercept", _INTERCEPT),
     *with_interval("training_score", "The held-out score of the run that made the model."),

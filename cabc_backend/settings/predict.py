@@ -62,6 +62,22 @@ class PredictionSettings(Settings):
         types=("text", "integer"),
         unset="Automatic",
     )
+    adjust_for: tuple[str, ...] = setting(
+        "columns",
+        (),
+        "Adjust for",
+        "Batches and confounders of this table. The model must also beat chance among samples that are alike in them.",
+        STUDY,
+        since="0.2.0",
+    )
+    guess_batches: bool = setting(
+        "switch",
+        True,
+        "Recognise batches",
+        "Also adjust for a column named like a batch, plate, run, platform, centre or cohort, and for depth in counts.",
+        STUDY,
+        since="0.2.0",
+    )
     standardise: bool = setting(
         "switch",
         False,
