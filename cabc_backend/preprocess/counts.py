@@ -10,6 +10,7 @@ _FEWEST_COUNTS, _MANY_COUNTS = 20, 200
 _MOST_EXAMINED, _MOST_CELLS = 2000, 200_000
 _UNEVEN = 0.2  # the totals' coefficient of variation
 _SHARED, _NOT_SHARED = 0.3, 0.1  # a typical feature's correlation with the others
+_OFTEN_WHOLE = 0.25  # rounding to one decimal makes a tenth of the values whole
 _SAME_DEPTH = 1e-3  # totals that differ by less were rarefied or scaled
 
 
@@ -29,14 +30,25 @@ def look_like_counts(read: Read, features: np.ndarray, n_rows: int) -> bool:
     if len(features) < _FEWEST_COUNTS:
         return False
     examined = evenly_spaced(features, n_rows)
-    if are_whole(read(examined[:: 1 + len(examined) // 50])).mean() < 0.5:  # spares most tables the rest
+    are_many = len(features) >= _MANY_COUNTS
+    some = read(examined[:: 1 + len(examined) // 50])  # spares most tables the rest
+    if are_whole(some).mean() < 0.5 and not (are_many and _are_estimates(some)):
         return False
     values = read(examined)
-    whole = are_whole(values) & (np.fmax.reduce(values, axis=1) < 2**53)
-    if whole.mean() < 0.8 or whole.sum() < min(_FEWEST_COUNTS, len(examined)):
+    lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    fits = (lowest >= 0) & (highest < 2**53) & (are_many | are_whole(values))
+    if fits.mean() < 0.8 or fits.sum() < min(_FEWEST_COUNTS, len(examined)):
         return False
-    values = values[whole]
-    return _vary_as_counts(values) and _come_from_one_total(values, are_many=len(features) >= _MANY_COUNTS)
+    return _vary_as_counts(values[fits]) and _come_from_one_total(values[fits], are_many)
+
+
+def _are_estimates(values: np.ndarray) -> bool:
+    """Whether many of the small values, which no rounding made so, are whole.
+
+    RSEM and Salmon share out only the reads that fit several genes.
+    """
+    small = values[(values > 0) & (values < 100)]
+    return bool((np.floor(small) == small).sum() > _OFTEN_WHOLE * len(small))
 
 
 def _vary_as_counts(values: np.ndarray) -> bool:
@@ -65,13 +77,17 @@ def _come_from_one_total(values: np.ndarray, are_many: bool) -> bool:
     return bool(shared > _SHARED or np.quantile(means, 0.95) > 10 * np.quantile(means, 0.05))
 
 
-def amounts_among(read: Read, features: np.ndarray, n_rows: int, whole_only: bool) -> np.ndarray:
-    """Those of the features that have no negative value and, if that is asked for, no fraction."""
-    fits = np.empty(len(features), bool)
+def amounts_among(read: Read, features: np.ndarray, n_rows: int, are_counts: bool) -> np.ndarray:
+    """Those of the features that have no negative value.
+
+    Among counts, a few columns with fractions are measurements of another kind. Many are estimated counts.
+    """
+    is_amount, is_whole = np.empty((2, len(features)), bool)
     for block in blocks(len(features), n_rows):
         values = read(features[block])
-        fits[block] = are_whole(values) if whole_only else ~(values < 0).any(axis=1)
-    return features[fits]
+        is_amount[block], is_whole[block] = ~(values < 0).any(axis=1), are_whole(values)
+    are_estimated = (is_amount & ~is_whole).sum() > max(2 * _FEWEST_COUNTS, 0.02 * len(features))
+    return features[is_whole if are_counts and not are_estimated else is_amount]
 
 
 def row_totals(read: Read, features: np.ndarray, n_rows: int) -> np.ndarray:

@@ -30,7 +30,7 @@ def choose_normalisation(
     name = settings.normalisation
     if name == "none" or (name == "auto" and not finds_counts(read, features, n_rows, settings)):
         return None
-    amounts = counts.amounts_among(read, features, n_rows, whole_only=name == "auto")
+    amounts = counts.amounts_among(read, features, n_rows, are_counts=name == "auto")
     if name != "auto" and 2 * len(amounts) <= len(features):
         raise InputError(
             f"The normalisation {name!r} needs values from 0 up, and most features have negative ones; "

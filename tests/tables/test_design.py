@@ -59,6 +59,14 @@ def test_clinical_columns_beside_counts_are_left_alone_and_one_huge_library_hide
     assert {*dataset.names} - {dataset.names[place] for place in design.normalisation.features} == set(clinical)
 
 
+@pytest.mark.parametrize("share", [0.15, 0.6])
+def test_estimated_counts_are_counts_and_rounded_intensities_are_not(share):
+    rng, counts = np.random.default_rng(0), sequenced(DEPTHS, 400)
+    estimated = counts * np.where(rng.random(400) < share, rng.uniform(0.8, 1, counts.shape), 1)
+    assert len(design_of(estimated.round(2)).normalisation.features) == 400
+    assert design_of((counts * rng.uniform(0.8, 1, counts.shape)).round(1)).normalisation is None
+
+
 def test_each_guess_can_be_switched_off():
     counts = sequenced(DEPTHS / 10).astype(float)
     counts[counts < 1] = np.nan
