@@ -21,6 +21,7 @@ class SelectionSettings(ValidationSettings, TableSettings, MethodSettings):
         advanced=False,
         since="0.2.0",
         types=("text", "integer", "number", "boolean"),
+        unset="None: the outcome is no survival time",
         when={"outcome": ("auto", "survival")},
     )
     event_values: tuple[str, ...] = setting(

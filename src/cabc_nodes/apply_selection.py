@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import knime.extension as knext
 import pyarrow as pa
@@ -10,11 +10,11 @@ import pyarrow as pa
 from cabc_backend.results.port import Selection, reduced_columns
 from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.settings.declare import Settings, setting
-from cabc_backend.settings.sections import PANEL
+from cabc_backend.settings.sections import FEATURES, PANEL
 from cabc_nodes import saved_paths
 from cabc_nodes.dialog import Dialog, Part
 from cabc_nodes.node import as_invalid_settings, node
-from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
+from cabc_nodes.sample_table import READING, LayoutSettings, read_samples, sample_table_port
 from cabc_nodes.selection_port import SelectionPort, SelectionSpec, selection_input
 from cabc_nodes.tables import empty_table, to_arrow, to_knime
 
@@ -71,6 +71,8 @@ class ApplySelection(
     The output's columns are known as soon as the selector has run. With features in rows or a sample table
     they are known once this node has run.
     """
+
+    titles: ClassVar = {FEATURES: READING}
 
     def hidden(self, specs: Sequence[Any]) -> set[str]:
         selection = specs[SELECTION_PORT] and specs[SELECTION_PORT].selection

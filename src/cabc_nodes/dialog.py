@@ -30,6 +30,7 @@ class Dialog:
     `saved` is the node's table in `saved_paths`; a node that version 0.1.0 lacked has none.
     """
 
+    titles: ClassVar[Mapping[str, str]] = {}  # for sections whose usual title does not suit this node
     _controls: ClassVar[dict[str, Control]]
     _group_of: ClassVar[dict[str, str]]  # by the name of a parameter
 
@@ -110,7 +111,7 @@ class Dialog:
         return model
 
     def _sections(self) -> dict[str, list[Control]]:
-        by_section: dict[str, list[Control]] = {title: [] for title in sections.ORDER}
+        by_section: dict[str, list[Control]] = {self.titles.get(title, title): [] for title in sections.ORDER}
         governing = {other for control in self._controls.values() for other in control.spec.when}
 
         def place(control: Control) -> tuple[bool, bool]:
@@ -118,7 +119,7 @@ class Dialog:
             return control.advanced, control.spec.kind == "switch" and control.name not in governing
 
         for control in sorted(self._controls.values(), key=place):
-            by_section.setdefault(control.spec.section, []).append(control)
+            by_section.setdefault(self.titles.get(control.spec.section, control.spec.section), []).append(control)
         return {title: controls for title, controls in by_section.items() if controls}
 
     def _elements(self, control: Control, form: Form) -> Iterator[Json]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import knime.extension as knext
 import pyarrow as pa
@@ -22,13 +22,13 @@ from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.runtime.progress import Progress
 from cabc_backend.settings.declare import Settings, setting
 from cabc_backend.settings.predict import PredictionSettings
-from cabc_backend.settings.sections import PANEL
+from cabc_backend.settings.sections import FEATURES, OUTCOME, PANEL, STUDY
 from cabc_backend.tables.names import NameIndex, distinct
 from cabc_backend.tables.study import Study
 from cabc_nodes.dialog import Part
 from cabc_nodes.node import AnalysisNode, node
 from cabc_nodes.predictions import PREDICTED_COLUMNS, predicted_columns, predicted_fields
-from cabc_nodes.sample_table import LayoutSettings, read_samples, sample_table_port
+from cabc_nodes.sample_table import READING, LayoutSettings, read_samples, sample_table_port
 from cabc_nodes.selection_port import selection_input
 from cabc_nodes.tables import described, described_by_kind, to_arrow, to_column, to_knime, to_schema
 from cabc_nodes.variables import Variables
@@ -91,6 +91,7 @@ class PanelPredictor(
     values on another scale, and notes each sample that has gaps or lies far outside the training range.
     """
 
+    titles: ClassVar = dict.fromkeys((OUTCOME, STUDY), "What to validate against") | {FEATURES: READING}
     variables = Variables("prediction_", SHARED_SUMMARY, SUMMARY_OF_KINDS)
 
     def hidden(self, specs: Sequence[Any]) -> set[str]:

@@ -20,6 +20,8 @@ from cabc_backend.tables.long_form import could_be_long
 from cabc_backend.tables.study import Study
 from cabc_nodes.tables import movable, to_arrow
 
+READING = "How to read the table"  # the title of the layout's section in a node that chooses no features
+
 sample_table_port = knext.input_table(
     "Sample table",
     "For data with a row per feature and a column per sample, as omics files come. It has a row per sample: "
@@ -81,7 +83,7 @@ def read_samples(
             raise
         raise InputError(
             f"{error} With a sample table the data's rows are taken for features; if they are samples, "
-            f"say so under {FEATURES!r} in the advanced settings."
+            'set "The data\'s rows are" to Samples in the advanced settings.'
         ) from None
 
 

@@ -60,12 +60,9 @@ def test_controls_and_settings_correspond(host, node_id):
     dialog = node.dialog(*inputs_for(host, node_id))
     specs = {name: spec for settings in settings_classes(node_id) for name, spec in settings.specs().items()}
     assert set(specs) <= set(node.settings) and set(controls(dialog)) <= set(node.settings)
-    titles = {
-        (section["label"], resolve(dialog["schema"], control["scope"])["title"])
-        for section, control in controls(dialog).values()
-    }
+    titles = {resolve(dialog["schema"], control["scope"])["title"] for _, control in controls(dialog).values()}
     always_there = [spec for name, spec in specs.items() if name != "exclude" and spec.section != GROUPS]
-    assert {(spec.section, spec.label) for spec in always_there} <= titles
+    assert {spec.label for spec in always_there} <= titles
     for settings in settings_classes(node_id):
         assert node.read(settings) == settings()
     assert 1 <= len(shown(dialog)) <= 9
