@@ -148,6 +148,17 @@ def test_a_run_recorded_by_the_first_release_repeats(cabc):
     assert any("--normalisation none" in warning for warning in now["warnings"])
 
 
+@quick
+@pytest.mark.parametrize("name", ["run.json", "prediction.json"])
+def test_a_run_recorded_by_the_second_release_repeats(cabc, name):
+    before = json.loads((SAVED / "0.2.0" / name).read_bytes())
+    cabc("repeat", SAVED / "0.2.0" / name, "--inputs", SAVED / "0.2.0")
+    now = record()
+    assert before["settings"].items() <= now["settings"].items() and before.keys() <= now.keys()
+    assert (now["panel"][:2], now["horizon"]) == (before["panel"][:2], 5)
+    assert now["score"] == pytest.approx(before["score"], abs=0.05 if name == "run.json" else 1e-9)
+
+
 def test_a_long_run_says_so_once_and_again_if_it_doubles(monkeypatch, caplog):
     monkeypatch.setattr(watcher, "monotonic", iter([0, 2, 4, 6, 100]).__next__)
     follow = watcher.Watcher()
