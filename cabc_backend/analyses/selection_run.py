@@ -166,7 +166,7 @@ class _Run:
             warnings += wording.fold_warnings(validation, settings)
             if settings.validation == "nested" and settings.site is None:
                 settings = replace(settings, outer_folds=max(2, len(validation.repeats[0])))
-        locked = lock(model, self.table, dataset, tables["substitutes"], summary)
+        locked = lock(model, self.table, dataset, samples.raw(panel), tables["substitutes"], summary)
         selection = selection_of(locked)
         return SelectionResult(
             analysis.name,

@@ -17,9 +17,11 @@ _STANDARDISE = ", or switch on standardise (Standardise within this cohort)"
 _ANYWAY = "To score the values as they are, switch off check_scale (Stop on another scale)."
 _FAR, _UNKNOWN, _MISSING = "far outside the training range", "of an unknown category", "missing"
 _ODD = "together much larger or smaller than in training"
+_SHALLOW, _LEAST_DEPTH = "from under a hundredth of the usual depth", 0.01
 _RULES = {
     _FAR: "The model treats them like values at the edge of that range",
     _ODD: "They may be on another scale",
+    _SHALLOW: "Their zeros may mean nothing",
     _UNKNOWN: "They count as the most frequent category",
     _MISSING: "They were filled as in training",
 }
@@ -63,12 +65,15 @@ class Cohort:
                 self.values[place] = model.distributions[name].matched(self.values[place])
             elif name in self._as_measured:
                 far[place] = self._as_measured[name].far
-        magnitude, odd = None, np.zeros_like(far)
+        magnitude, odd, shallow = None, np.zeros_like(far), np.zeros_like(far)
         if model.magnitude is not None and judged and not standardised:
             magnitude = Comparison.of(model.magnitude, magnitudes(model.distributions, judged))
             odd[[name in judged for name in model.panel]] = magnitude.far & ~far.any(axis=0)
+        if self.depths is not None:
+            shallow[model.panel_model.normalised_features] = self.depths < _LEAST_DEPTH
 
-        self._faults = {_FAR: far, _ODD: odd, _UNKNOWN: read.unknown, _MISSING: np.isnan(read.raw) & ~read.unknown}
+        missing = np.isnan(read.raw) & ~read.unknown
+        self._faults = {_FAR: far, _ODD: odd, _SHALLOW: shallow, _UNKNOWN: read.unknown, _MISSING: missing}
         self.doubts = self._doubts(settings, magnitude)
         if read.is_normalised_already and not settings.standardise:
             self.doubts.insert(0, "The model takes raw counts, and these values have fractions.")

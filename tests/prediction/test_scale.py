@@ -56,6 +56,12 @@ def test_fresh_samples_pass_whatever_their_mix_of_classes(name):
         assert result.summary["n_flagged"] < 0.005 * len(part) and result.summary["verdict"] not in result.warnings
 
 
+def test_a_failed_library_is_flagged():
+    table = cohort("sparse counts", 10, seed=1)
+    result = predict("sparse counts", rescaled(table, lambda counts: np.append(0, counts[1:])))
+    assert "hundredth of the usual depth" in result.tables["predictions"]["note"][0].as_py()
+
+
 def test_standardising_undoes_any_rising_change_of_scale():
     own, logged = (predict("two classes", table, standardise=True) for table in (NEW, rescaled(NEW, np.log)))
     assert np.array_equal(scores(own), scores(logged)) and not logged.warnings
