@@ -75,9 +75,11 @@ class Normaliser:
             logs = (np.log(part + self.pseudocount) for part in parts)
             sums, counts = sum(np.array([np.nansum(part, axis=0), (~np.isnan(part)).sum(axis=0)]) for part in logs)  # type: ignore[misc]
             return np.exp(sums / np.maximum(counts, 1))
-        counts = np.concatenate(list(parts))
-        ratios = np.sort((np.log(np.where(counts > 0, counts, np.nan)) - self.centres[:, None]).T, axis=1)
-        n_known = (counts > 0).sum(axis=0)[:, None]
+        ratios = np.empty((n_rows, len(self.references)))
+        for block, counts in zip(blocks(len(self.references), n_rows), parts, strict=True):
+            ratios[:, block] = np.log(np.where(counts > 0, counts, np.nan)).T - self.centres[block]
+        ratios.sort(axis=1)
+        n_known = (~np.isnan(ratios)).sum(axis=1, keepdims=True)
         middle = np.take_along_axis(ratios, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1)
         return np.exp(np.nan_to_num(middle.mean(axis=1)))
 
