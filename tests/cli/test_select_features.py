@@ -140,7 +140,7 @@ def test_a_run_recorded_by_the_first_release_repeats(cabc):
     now = record()
     assert (now["panel"][0], now["class_counts"]) == (before["panel"][0], before["class_counts"])
     assert before["settings"].items() <= now["settings"].items()
-    assert before["file_settings"].items() <= now["file_settings"].items()
+    assert before["file_settings"].items() <= now["file_settings"].items() and before.keys() <= now.keys()
     assert set(before["files"]) - {name for name in before["files"] if name.endswith(".svg")} <= listing()
     assert fates()["batch"] == "excluded" and fates()["age"].endswith("selected")
     as_it_ran = {"normalisation": "none", "guess_subject": False, "outer_repeats": 1, "model": "forest"}
