@@ -1,12 +1,15 @@
 """A locked model's predictions for a new table and, if that has outcomes, its external validation."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from cabc_backend.outcomes.outcome import Outcome
 from cabc_backend.outcomes.performance import Record
+from cabc_backend.outcomes.splits import NO_ROWS
 from cabc_backend.prediction import wording
 from cabc_backend.prediction.cohort import Cohort
 from cabc_backend.prediction.external import validate_externally
@@ -59,39 +62,69 @@ def run_prediction(
     predictions = _predictions(model, outputs, truth, cohort)
 
     tick(0.7, "Validating")
-    records: dict[str, list[Record]] = {}
-    figures: dict[str, Any] = {}
-    rows, outcome, subject, doubts = truth.rows[:0], None, None, list(cohort.doubts)
-    if truth.outcome is not None:
-        subject, subjects = read_subjects(table, settings, model.panel, row_ids)
-        is_new = ~np.isin(subjects[truth.rows], subjects[cohort.in_training])
-        if is_new.any():
-            rows, outcome = truth.rows[is_new], truth.outcome.take(np.flatnonzero(is_new))
-            own = np.unique(subjects[rows], return_inverse=True)[1]
-            confounders = read_confounders(table, settings, model.panel, rows, cohort.depths)
-            records, figures = validate_externally(outcome, outputs[rows], own, confounders, model.readout)
-            if subject is not None and (n_shared := model.fingerprints.shared_subjects(table, subject, rows)):
-                doubts.append(wording.shared_subjects(n_shared, subject))
-    records["features"] = cohort.features()
-    tables = {
-        name: table_of_rows(schema, records.get(name, [])) for name, schema in prediction_schemas(model.kind).items()
-    }
+    tested = _test(table, row_ids, model, settings, truth, cohort, outputs)
+    records = tested.records | {"features": cohort.features()}
+    schemas = prediction_schemas(model.kind)
+    tables = {name: table_of_rows(schema, records.get(name, [])) for name, schema in schemas.items()}
 
-    summary = _summary(model, predictions, figures | {"n_validated": len(rows), "standardised": settings.standardise})
+    doubts = [*cohort.doubts, *tested.doubts]
+    summary = _summary(model, predictions, {"standardised": settings.standardise, **tested.figures})
     overall = tables["validation"].slice(0, 1).to_pylist()
     summary["verdict"] = wording.verdict(summary, model, overall[0] if overall else {}, doubts)
-    summary["method"] = wording.method(summary, model, subject)
-    is_doubtful = doubts or summary["better_than_chance"] is False or summary["n_in_training"]
+    summary["method"] = wording.method(summary, model, tested.subject)
+    warnings = (
+        [summary["verdict"]] if doubts or summary["n_in_training"] or summary["better_than_chance"] is False else []
+    )
     return PredictionResult(
         "predict",
-        settings=replace(settings, subject=subject or settings.subject),
+        settings=replace(settings, subject=tested.subject or settings.subject),
         tables={"predictions": with_ids(predictions, table, row_ids, np.arange(table.num_rows)), **tables},
         summary=summary,
-        warnings=[*([summary["verdict"]] if is_doubtful else []), *cohort.warnings, *truth.warnings],
+        warnings=[*warnings, *cohort.warnings, *truth.warnings, *tested.warnings],
         model=model,
-        rows=rows,
-        outcome=outcome,
+        rows=tested.rows,
+        outcome=tested.outcome,
     )
+
+
+@dataclass(frozen=True)
+class _Tested:
+    """The external validation. By default, that of no rows."""
+
+    rows: np.ndarray = field(default_factory=lambda: NO_ROWS)
+    outcome: Outcome | None = None
+    subject: str | None = None
+    records: dict[str, list[Record]] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
+    doubts: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+def _test(
+    table: pa.Table,
+    row_ids: str | None,
+    model: LockedModel,
+    settings: PredictionSettings,
+    truth: Truth,
+    cohort: Cohort,
+    outputs: np.ndarray,
+) -> _Tested:
+    """On the rows that have an outcome, and whose subjects had no sample in training."""
+    if truth.outcome is None:
+        return _Tested()
+    subject, subjects = read_subjects(table, settings, model.panel, row_ids)
+    is_new = ~np.isin(subjects[truth.rows], subjects[cohort.in_training])
+    if not is_new.any():
+        return _Tested()
+    rows, outcome = truth.rows[is_new], truth.outcome.take(np.flatnonzero(is_new))
+    confounders = read_confounders(table, settings, model.panel, rows, cohort.depths)
+    subjects = np.unique(subjects[rows], return_inverse=True)[1]
+    records, figures = validate_externally(outcome, outputs[rows], subjects, confounders, model.readout)
+    doubts = []
+    if subject is not None and (n_shared := model.fingerprints.shared_subjects(table, subject, rows)):
+        doubts.append(wording.shared_subjects(n_shared, subject))
+    warnings = wording.unrecognisable(cohort.n_recognisable, model)
+    return _Tested(rows, outcome, subject, records, figures | {"n_validated": len(rows)}, doubts, warnings)
 
 
 def _predictions(model: LockedModel, outputs: np.ndarray, truth: Truth, cohort: Cohort) -> pa.Table:
@@ -102,8 +135,8 @@ def _predictions(model: LockedModel, outputs: np.ndarray, truth: Truth, cohort: 
         places = pa.array(place_of, mask=place_of < 0)
         columns |= {name: pa.array(values).take(places) for name, values in truth.outcome.columns().items()}
     predictions = predictions_table(model.kind, columns)
-    for field, remark in zip(REMARKS, (pa.array(cohort.in_training), cohort.notes()), strict=True):
-        predictions = predictions.append_column(field, remark)
+    for declared, remark in zip(REMARKS, (pa.array(cohort.in_training), cohort.notes()), strict=True):
+        predictions = predictions.append_column(declared, remark)
     return predictions
 
 
@@ -117,6 +150,7 @@ def _summary(model: LockedModel, predictions: pa.Table, figures: dict[str, Any])
         "n_samples": len(predictions),
         "n_flagged": len(predictions) - predictions["note"].null_count,
         "n_in_training": predictions["in_training"].to_numpy().sum(),
+        "n_validated": 0,
         "n_subjects": 0,
         "adjusted_for": [],
         "n_training_samples": training.n_samples,
@@ -127,4 +161,4 @@ def _summary(model: LockedModel, predictions: pa.Table, figures: dict[str, Any])
         **model.readout.summary(),
         **figures,
     }
-    return {field.name: plain(entries.get(field.name)) for field in (*SHARED_SUMMARY, *SUMMARY_OF_KINDS[kind.name])}
+    return {entry.name: plain(entries.get(entry.name)) for entry in (*SHARED_SUMMARY, *SUMMARY_OF_KINDS[kind.name])}

@@ -1,5 +1,6 @@
 """Settings as people type them: lists with commas, and an outcome column that may go without saying."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,8 @@ from cabc_backend.tables.columns import kind_of
 from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.names import NameIndex, guess_target, listed
 from cabc_backend.tables.study import Study
+
+_TIME = re.compile("(?i)time|days|months|years")
 
 
 def settings_for(study: LoadedStudy, settings: Any, index: NameIndex, asked: list[str]) -> SelectionSettings:
@@ -51,7 +54,8 @@ def _target(study: Study, settings: SelectionSettings, index: NameIndex) -> str:
             return free[0]
         texts = [field.name for field in study.table.schema if kind_of(field.type) == TEXT and not settings.event]
         candidates = free or study.without_role(texts, settings) or study.without_role(index.names, settings)
-        likely = [] if settings.event else list(filter(None, [guess_target(candidates)]))
+        times = [name for name in candidates if _TIME.search(name)]
+        likely = times if settings.event else list(filter(None, [guess_target(candidates)]))
         offered = listed(list(dict.fromkeys([*likely, *candidates])), 8)
         raise InputError(f"Name the outcome column with --target{f', such as {offered}' if offered else ''}.")
     if index.get(settings.target) is None and study.row_ids is not None:

@@ -35,6 +35,8 @@ class Cohort:
     values : of shape (n_selected, n_rows)
         Normalised and, if that was asked for, standardised.
     in_training : bool of shape (n_rows,)
+    n_recognisable
+        How many rows of the training table could be told by this table's columns.
     depths
         Each row's size factor if the values are counts, and otherwise None.
     doubts
@@ -46,7 +48,7 @@ class Cohort:
     def __init__(self, table: pa.Table, model: LockedModel, settings: PredictionSettings, tick: Tick) -> None:
         self._model, reader = model, NumberReader(table)
         read = PanelValues(reader, model.panel_model, model.inputs, tick)
-        self.in_training = model.fingerprints.recognise(read.raw, reader)
+        self.in_training, self.n_recognisable = model.fingerprints.recognise(read.raw, reader)
         if not settings.standardise:
             read.refuse_normalised(f"give raw values{_STANDARDISE}", even_fractions=settings.check_scale)
         self._measured = read.raw if settings.standardise and read.is_normalised_already else read.normalised()

@@ -60,14 +60,14 @@ class Fingerprints:
             of_subjects,
         )
 
-    def recognise(self, raw: np.ndarray, reader: NumberReader) -> np.ndarray:
-        """Whether each row of a table, with these raw values of the panel, was in the training table."""
-        found = np.isin(_hashes(raw), self.of_panel)
-        positions = positions_of(reader.names, self.witnesses)
+    def recognise(self, raw: np.ndarray, reader: NumberReader) -> tuple[np.ndarray, int]:
+        """Whether each row, given the panel's raw values, was in training; and how many of its rows were looked for."""
+        found, positions = np.isin(_hashes(raw), self.of_panel), positions_of(reader.names, self.witnesses)
         if positions and min(positions) >= 0:
             with suppress(InputError):  # the model does not need the witnesses, so they may hold anything
-                found |= np.isin(_hashes(np.vstack([raw, reader.read(np.array(positions))])), self.with_witnesses)
-        return found
+                wider = np.vstack([raw, reader.read(np.array(positions))])
+                return found | np.isin(_hashes(wider), self.with_witnesses), len(self.of_panel + self.with_witnesses)
+        return found, len(self.of_panel)
 
     def shared_subjects(self, table: pa.Table, subject: str, rows: np.ndarray) -> int:
         """About how many subjects of these rows have an id of training; 0 if chance could explain them."""

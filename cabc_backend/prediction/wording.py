@@ -19,6 +19,7 @@ _NO_FIGURE = {
     "continuous": "their outcome does not vary",
     "survival": "no event comes before another sample's time",
 }
+_MOSTLY = 0.8
 _WORSE = 0.05  # than in training, for it to be worth a word
 
 
@@ -75,6 +76,17 @@ def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> list[str]
 
 def _confounders(summary: Mapping[str, Any]) -> str:
     return " and ".join(name if name == DEPTH else repr(name) for name in summary["adjusted_for"])
+
+
+def unrecognisable(n_recognisable: int, model: LockedModel) -> list[str]:
+    """A warning if training samples could be in the table unnoticed."""
+    n_rows = model.training.n_samples
+    if n_recognisable >= _MOSTLY * n_rows or not model.panel:
+        return []
+    return [
+        f"Only {n_recognisable:,} of the {n_rows:,} training samples have values rare enough to be recognised in this "
+        "table. Make sure that it has none of the others, or the figures are too good."
+    ]
 
 
 def shared_subjects(n_shared: int, column: str) -> str:

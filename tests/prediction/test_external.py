@@ -155,6 +155,8 @@ def test_new_samples_with_a_known_genotype_do_not_pass_for_training_samples():
         for table in (genotypes(2000, 1), genotypes(80, 0))
     ]
     assert counts == [0, 80]
+    only_panel = run_prediction(genotypes(80, 0).select(["y", *model.panel]), model, PredictionSettings())
+    assert any("rare enough to be recognised" in warning for warning in only_panel.warnings)
 
 
 def test_one_class_gives_its_share_of_hits_and_no_auc():

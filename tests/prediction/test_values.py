@@ -6,9 +6,11 @@ import pytest
 
 from cabc_backend.analyses.predict import run_prediction
 from cabc_backend.prediction.apply import apply_selection
+from cabc_backend.prediction.model_file import model_of
 from cabc_backend.runtime.errors import Cancelled, InputError
 from cabc_backend.settings.predict import PredictionSettings
 from tests.prediction.studies import SETTINGS, changed, cohort, predict, scores, select, trained
+from tests.test_odd_tables import odd_case, run_checked
 
 
 def notes(result):
@@ -64,6 +66,24 @@ def test_an_unknown_category_counts_as_the_most_frequent_one(name):
 def test_a_cell_that_is_no_number_is_named(cells, message):
     with pytest.raises(InputError, match=message):
         predict("two classes", changed(cohort("two classes", 2, seed=1), g00=cells))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_model_of_an_odd_table_takes_that_table():
+    n_models = 0
+    for seed in range(10):
+        table, settings = odd_case(seed)
+        try:
+            selection = run_checked(
+                "select", table, **settings | {"validation": "none", "normalisation": "none"}
+            ).selection
+        except InputError:
+            continue
+        for standardise in (False, True):
+            result = run_prediction(table, model_of(selection), PredictionSettings(standardise=standardise))
+            assert np.isfinite(scores(result)).all(), seed
+        n_models += 1
+    assert n_models >= 5
 
 
 def test_an_empty_table_is_refused_and_a_run_can_be_cancelled():
