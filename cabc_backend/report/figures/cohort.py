@@ -37,7 +37,9 @@ def ranges(features: Sequence[Record]) -> Figure | None:
     plot = Plot.of_rows(Drawing(), axis, [row["feature"] for row in rows])
     for place, row in enumerate(rows):
         values = floats([row[key] for key in ("training_median", "median", "low", "high")])
-        trained, median, low, high = (values - row["training_low"]) / (row["training_high"] - row["training_low"])
+        start, end = row["training_low"] / 2, row["training_high"] / 2  # halves, whose difference cannot overflow
+        with np.errstate(all="ignore"):
+            trained, median, low, high = np.nan_to_num((values / 2 - start) / (end - start))
         plot.bar(place, 0, 1, PALE)
         plot.line(trained, [place - 0.36, place + 0.36], Pen(INK))
         plot.interval(place, median, low, high, BLUE)
