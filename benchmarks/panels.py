@@ -41,7 +41,7 @@ SETS = {  # docs/panels.md says what part each had in choosing the defaults
 OURS = {
     "recursive cABC": RecursiveCABCSelector(n_jobs=1),
     "RCE-IFE": RCEIFESelector(n_jobs=1),
-    "RCE-IFE, 10 repetitions": RCEIFESelector(repetitions=10, n_jobs=1),
+    "RCE-IFE by survival": RCEIFESelector(ranking="survival", n_jobs=1),
 }
 SIZES = (5, 10, LONGEST)
 
@@ -57,17 +57,21 @@ def select(method: str, X: np.ndarray, y: np.ndarray) -> Ranked:
     return np.argsort(selector.ranking_), int(selector.support_.sum())
 
 
+def forest_auc(data: Data, train: np.ndarray, test: np.ndarray, panel: np.ndarray, options: ForestOptions) -> float:
+    y, split = data.y, Splits.of([(train, test)], np.random.default_rng(0))
+    matrix = build_matrix(data.X[:, np.sort(panel)].T, y, y.max() + 1)
+    votes = forest_votes(matrix, split, Ragged.of([np.arange(len(panel))]), options, pause)[0]
+    return roc_auc_score(np.eye(y.max() + 1)[y[test]], votes)
+
+
 def judge(data: Data, train: np.ndarray, test: np.ndarray, panel: np.ndarray) -> dict[str, float]:
     """A panel's held-out AUC under a forest and under a linear model, and the share of true signals in it."""
     X, y = data.X[:, np.sort(panel)], data.y
-    split, columns = Splits.of([(train, test)], np.random.default_rng(0)), Ragged.of([np.arange(len(panel))])
-    votes = forest_votes(build_matrix(X.T, y, y.max() + 1), split, columns, ForestOptions(1000), pause)[0]
     linear = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[train], y[train]).predict_proba(X[test])
-    truth = np.eye(y.max() + 1)[y[test]]
     found = [np.isin(columns, panel).any() for columns in data.markers]
     return {
-        "forest": roc_auc_score(truth, votes),
-        "linear": roc_auc_score(truth, linear),
+        "forest": forest_auc(data, train, test, panel, ForestOptions(1000)),
+        "linear": roc_auc_score(np.eye(y.max() + 1)[y[test]], linear),
         "recovered": np.mean(found) if found else np.nan,
     }
 

@@ -27,7 +27,7 @@ MOST_WEIGHED = 1000  # larger sets are only screened, by each feature's own test
 NEGLIGIBLE, DOUBTFUL = 0.1, 0.3
 _FEWEST_LEADERS, _MOST_LEADERS, _ROWS_PER_LEADER = 10, 200, 20  # more rows afford more tests of products
 _SHORTEST = 0.1  # what the covariates leave of a feature below this length is not blown up
-_FEWEST_FOREST_ROWS, _MOST_FOREST_ROWS = 100, 4000
+_FEWEST_FOREST_ROWS, _MOST_FOREST_ROWS, _MOST_FOREST_CELLS = 100, 4000, 1_000_000
 _FOREST = ForestOptions(20, feature_power=0.65, min_split=10)  # more features per node find more interactions
 _FOREST_Z = 4.0  # cross-validated correlations vary about 1.4 times as much as plain ones
 _MOST_FOREST_TARGETS = 3
@@ -164,7 +164,7 @@ def _forest_gains(
     gains, rows = np.zeros(len(samples.values)), np.arange(len(samples.subjects))
     if len(rows) < _FEWEST_FOREST_ROWS and effort.n_trees is effort.repeats is None:
         return gains
-    rows = at_most(samples, rows, _MOST_FOREST_ROWS, rng)
+    rows = at_most(samples, rows, min(_MOST_FOREST_ROWS, _MOST_FOREST_CELLS // len(gains)), rng)
     part, everything = take(samples, np.arange(len(gains)), rows), Ragged.of([np.arange(len(gains))])
     splits = Splits.of(folds(part, np.arange(len(rows)), effort.folds, effort.repeats or 1, rng), rng)
     options = _FOREST._replace(

@@ -107,11 +107,14 @@ def inner_calibration(
 def _top_scores(
     samples: Samples, ranking: np.ndarray, pair: splits.Pair, curve: Curve, rng: np.random.Generator
 ) -> TopScores:
+    scores = np.zeros((3, len(curve.sizes), samples.outcome.n_scores, len(pair[1])))
+    tops = TopScores(*scores)
     if curve.by_ridge:
         pair = splits.at_most(samples, pair[0], _MOST_CURVE_ROWS, rng), pair[1]
-        tops = ridge_on_tops(samples, ranking, curve.sizes, pair, rng)
-    else:
-        tops = TopScores(*np.zeros((3, len(curve.sizes), samples.outcome.n_scores, len(pair[1]))))
+        wanted = (curve.sizes > LARGEST_REFITTED) | np.isin(curve.sizes, curve.controlled)
+        if wanted.any():
+            wanted[-1] = True
+            scores[:, wanted] = ridge_on_tops(samples, ranking, curve.sizes[wanted], pair, rng)
     donors = np.arange(len(samples.subjects))
     donors[pair[0]] = rng.permutation(pair[0])
     shuffled = samples._replace(outcome=samples.outcome.take(donors))
