@@ -82,14 +82,14 @@ class CABCAnalysis(Analysis[CABCChoice]):
         return choice
 
     def describe(self, choice: CABCChoice, validation: Validation | None) -> MethodResult:
-        assert validation is not None
+        folds = [] if validation is None else validation.folds
         depth, importance = np.zeros(len(choice.ranking), np.int32), np.empty(len(choice.ranking))
         for number, level in enumerate(choice.levels):
             depth[level.features], importance[level.features] = number, level.importance
         warnings = []
         if len(choice.levels) == 1 and not (choice.levels[0].importance > 0).any():
             warnings.append("No feature has a positive importance, so there is no set A and none was preferred by it.")
-        if n_blind := sum(fold.is_blind for fold in validation.folds):
+        if n_blind := sum(fold.is_blind for fold in folds):
             warnings.append(
                 f"All importances were exactly zero in {counted(n_blind, 'validation fold')}, "
                 "where the headline figure is therefore not that of a panel chosen by them."
@@ -101,28 +101,32 @@ class CABCAnalysis(Analysis[CABCChoice]):
                 "performance": self._level_table(choice, validation),
                 "importances": self._importance_table(choice),
             },
-            resampled=[fold.panel for fold in validation.folds],
+            resampled=[fold.panel for fold in folds],
             method=self._method(choice),
             ranking="forward ridge selection" if self.procedure.by_contribution else "permutation importance",
             warnings=warnings,
             summary={"stop_rules": ["fixed panel size"] if is_fixed else list(choice.levels[choice.chosen].rules)},
         )
 
-    def _level_table(self, choice: CABCChoice, validation: Validation) -> pa.Table:
-        """Other rows give other levels, so each fold tests the top of its own ranking at each level's size."""
-        rows, metrics = [], level_metrics(validation.samples.outcome.kind)
+    def _level_table(self, choice: CABCChoice, validation: Validation | None) -> pa.Table:
+        rows = []
         for number, level in enumerate(choice.levels):
             size = len(level.features)
-            row = validation.top(size).figures()[0]
-            if len(validation.folds) == 1 and self.settings.options.percentile_intervals:
-                for metric in metrics:
-                    row |= self._percentiles(validation, size, metric).named(metric)
-            for control in ("unselected", "permuted") if number else ("permuted",):
-                figures = validation.top(size, control).figures()[0]
-                row |= {f"{control}_{metric}": figures[metric] for metric in metrics}
+            row = {} if validation is None else self._level_figures(validation, size, has_rest=number > 0)
             row |= {"level": number, "n_features": size, "ks_p": level.ks_p, "chosen": number == choice.chosen}
             rows.append(row | {"stop_rules": "; ".join(level.rules) or None})
         return table_of_rows(self.schemas["performance"], rows)
+
+    def _level_figures(self, validation: Validation, size: int, has_rest: bool) -> dict[str, Any]:
+        """Other rows give other levels, so each fold tests the top of its own ranking at this level's size."""
+        row, metrics = validation.top(size).figures()[0], level_metrics(validation.samples.outcome.kind)
+        if len(validation.folds) == 1 and self.settings.options.percentile_intervals:
+            for metric in metrics:
+                row |= self._percentiles(validation, size, metric).named(metric)
+        for control in ("unselected", "permuted") if has_rest else ("permuted",):
+            figures = validation.top(size, control).figures()[0]
+            row |= {f"{control}_{metric}": figures[metric] for metric in metrics}
+        return row
 
     def _percentiles(self, validation: Validation, size: int, metric: str) -> Estimate:
         samples, test = validation.samples, validation.folds[0].pair[1]

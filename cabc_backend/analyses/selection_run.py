@@ -124,7 +124,7 @@ class _Run:
         """Without a validation, one round of folds is still run if the method's levels need it."""
         analysis, settings, samples, sites = self.analysis, self.settings, self.design.samples, self.dataset.sites
         if not self.validates:
-            if not level_sizes:
+            if not level_sizes or self.design.inseparable:
                 return None
             settings, sites = replace(settings, validation="nested", outer_repeats=1, permutations=0), None
         procedure, learner = analysis.in_folds(), analysis.level_learner
@@ -224,6 +224,8 @@ class _Run:
             **model.calibration.readout.summary(),
             **figures,
         }
+        if len(panel) == len(known):  # the folds' panels may have been better than this one
+            entries["better_than_chance"] = False
         summary = {field.name: plain(entries.get(field.name)) for field in (*SHARED, *OF_KINDS[kind.name])}
         summary["verdict"] = wording.verdict(summary, kind, design, known, validation)
         return summary | dict(own.summary)

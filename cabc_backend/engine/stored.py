@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64, uint32, uint64
 
 from cabc_backend.engine.compile import kernel
 from cabc_backend.engine.jobs import Pause, portions
@@ -122,14 +123,14 @@ def _add_leaves(
                 walking[row], splits[row], reached[row] = row, root, root
             n_walking = n_rows if root >= 0 else 0
             while n_walking:
-                n_left = np.uint64(0)
-                for place in range(np.uint64(n_walking)):
-                    row, split = np.uint32(walking[place]), np.uint32(splits[place])
-                    value = values[np.uint32(trees.feature[split]), np.uint64(start) + row]
-                    link = trees.children[np.uint64(2) * split + np.uint64(value > trees.threshold[split])]
+                n_left = uint64(0)
+                for place in range(uint64(n_walking)):
+                    row, split = uint32(walking[place]), uint32(splits[place])
+                    value = values[uint32(trees.feature[split]), uint64(start) + row]
+                    link = trees.children[uint64(2) * split + uint64(value > trees.threshold[split])]
                     walking[n_left], splits[n_left], reached[row] = row, link, link
-                    n_left += np.uint64(link >= 0)
-                n_walking = np.int64(n_left)
+                    n_left += uint64(link >= 0)
+                n_walking = int64(n_left)
             for row in range(n_rows):
                 for output in range(sums.shape[1]):
                     sums[start + row, output] += trees.leaves[-1 - reached[row], output]

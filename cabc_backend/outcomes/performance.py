@@ -121,6 +121,10 @@ class Performance(ABC):
         factor = self.held_out.variance_factor
         return self._interval(factor)._replace(high=self._interval(factor * self.held_out.upper_variance_factor).high)
 
+    def n_compared(self) -> int:
+        """The number of rows that have a part in the headline figure."""
+        return len(np.unique(self.held_out.rows[self.terms.possible.any(axis=0)]))
+
     def by_part(self, parts: np.ndarray) -> np.ndarray:
         """The headline figure in each of some parts, such as folds, given the part of each tested row."""
         gained, possible = ([np.bincount(parts, row) for row in terms] for terms in self.terms[:2])

@@ -55,7 +55,7 @@ def feature_tables(
         "selected": selected,
         "status": pa.array(["not selected", "selected"]).take(selected.astype(np.int8)),
         "p_value": p_values,
-        "p_adjusted": benjamini_hochberg(p_values, np.count_nonzero(~np.isnan(p_values))),
+        "p_adjusted": benjamini_hochberg(p_values, int(np.count_nonzero(~np.isnan(p_values)))),
         **columns,
     }
     others = [{"feature": name, "selected": False, "status": fate} for name, fate in dataset.fates.items()]

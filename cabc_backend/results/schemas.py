@@ -51,7 +51,7 @@ def _features(kind: Kind, *particular: pa.Field) -> pa.Schema:
             column("status", TEXT, "'selected', 'not selected', or why the column was no candidate."),
             column("selection_frequency", NUMBER, "The share of selections on resampled rows that picked it."),
             *particular,
-            column("q_value", NUMBER, "The expected share of false features among those that contribute as much."),
+            column("q_value", NUMBER, "The expected share of false features among those with evidence as good."),
             *kind.effects,
             column("p_value", NUMBER, "Of its own test against the outcome, given what is known and adjusted for."),
             column("p_adjusted", NUMBER, "That p adjusted over all candidates, after Benjamini and Hochberg."),

@@ -15,6 +15,8 @@ from cabc_backend.tables.names import counted, listed
 from cabc_backend.validation.false_discoveries import DRAWS
 from cabc_backend.validation.nested import HOLDOUT_SHARE, Validation
 
+_FEW_COMPARED = 0.75
+_NARROW = 0.1  # of the added value; a lower limit under this could have fallen either way
 _UNSTABLE = 0.25  # of Nogueira's index
 _FAR_BEHIND, _BEHIND = 0.08, 0.03  # all features' lead that is worth a word: in any case, and if it is significant
 _NORMALISATIONS = {
@@ -50,12 +52,23 @@ def verdict(
             "the one differ in the other. No figure could show that the panel measures the outcome, so there is none, "
             "and the panel may be an artefact."
         )
-    empty = ["No feature passes the false discovery rate."] if summary["n_selected"] == len(known) else []
+    if summary["n_selected"] == len(known):
+        return "No feature passes the false discovery rate, so the panel is empty" + (
+            " but for the known predictors." if known else "."
+        )
     if validation is None:
-        return " ".join(["Not validated: nothing here shows whether this panel beats chance.", *empty])
-    sentences = [_outcome_of_test(summary, kind, design, known), *empty]
+        return "Not validated: nothing here shows whether this panel beats chance."
+    sentences = [_outcome_of_test(summary, kind, design, known)]
+    if summary["better_than_chance"] and validation.added_value.low < _NARROW * validation.added_value.value:
+        sentences.append("The margin is narrow.")
+    n_compared = validation.panel.n_compared()
+    if design.adjusted and n_compared < _FEW_COMPARED * summary["n_samples"]:
+        sentences.append(
+            f"That figure rests on {n_compared:,} of the {summary['n_samples']:,} samples, since the others had no "
+            "like sample with another outcome."
+        )
     stability = summary["stability"]
-    if stability is not None and stability < _UNSTABLE and not empty:
+    if stability is not None and stability < _UNSTABLE:
         sentences.append(
             f"The panel is unstable: other samples would give mostly other features (stability {stability:.2f})."
         )
@@ -89,8 +102,7 @@ def _outcome_of_test(summary: Mapping[str, Any], kind: Kind, design: Design, kno
         evidence += f", permutation p = {summary['permutation_p']:.2g}"
     claim = f"add to {listed(known)}" if known else "be better than chance"
     if not summary["better_than_chance"]:
-        noise = " Its panel may be noise." if summary["n_selected"] > len(known) else ""
-        return f"The selection is not shown to {claim}{adjusted} ({evidence}).{noise}"
+        return f"The selection is not shown to {claim}{adjusted} ({evidence}). Its panel may be noise."
     return f"The selection {f'adds to {listed(known)}' if known else 'is better than chance'}{adjusted} ({evidence})."
 
 

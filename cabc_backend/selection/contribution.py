@@ -26,6 +26,7 @@ MOST_WEIGHED = 1000  # larger sets are only screened, by each feature's own test
 # Shares of the best contribution. Under the first a feature is of no use; under the second it needs further evidence.
 NEGLIGIBLE, DOUBTFUL = 0.1, 0.3
 _FEWEST_LEADERS, _MOST_LEADERS, _ROWS_PER_LEADER = 10, 200, 20  # more rows afford more tests of products
+_FARTHEST = 3.0  # standard deviations; or one odd outcome would select whatever is odd in that row
 _SHORTEST = 0.1  # what the covariates leave of a feature below this length is not blown up
 _FEWEST_FOREST_ROWS, _MOST_FOREST_ROWS, _MOST_FOREST_CELLS = 100, 4000, 1_000_000
 _FOREST = ForestOptions(20, feature_power=0.65, min_split=10)  # more features per node find more interactions
@@ -101,7 +102,9 @@ class Contribution:
     ) -> None:
         part, self.features, self._n_tests = take(samples, features, rows), features, len(samples.values)
         covariates = part.covariates_of(np.arange(len(rows)))
-        self._n_free, self._targets = _n_free(part), unit_vectors(covariates.remove(part.outcome.targets))
+        farthest = _FARTHEST / np.sqrt(len(rows))
+        targets = np.clip(unit_vectors(part.outcome.targets), -farthest, farthest)
+        self._n_free, self._targets = _n_free(part), unit_vectors(covariates.remove(targets))
 
         vectors, ranks, owners, _ = TermVectors.of(part).competing(part)
         self._vectors, self._factors = vectors, np.repeat(owners[:, None], 2, axis=1)

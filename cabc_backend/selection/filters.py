@@ -28,6 +28,10 @@ class Association(NamedTuple):
     between: np.ndarray
     within: np.ndarray
 
+    @property
+    def n_tested(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.share)))
+
     def p_values(self) -> np.ndarray:
         return fdtrc(self.between, self.within, self._statistic())
 
@@ -41,7 +45,7 @@ class Association(NamedTuple):
     def discovered(self, features: np.ndarray) -> np.ndarray:
         """Which of these features, the best or all, pass their own test at a lenient false discovery rate."""
         p_values = Association(*(figures[features] for figures in self)).p_values()
-        return benjamini_hochberg(p_values, np.count_nonzero(~np.isnan(self.share))) <= LENIENT_RATE
+        return benjamini_hochberg(p_values, self.n_tested) <= LENIENT_RATE
 
     def _statistic(self) -> np.ndarray:
         return ratio(self.share * self.within, (1 - self.share) * self.between)

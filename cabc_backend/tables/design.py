@@ -58,7 +58,9 @@ def read_design(dataset: Dataset, columns: Columns, adjusted: Sequence[str], set
     covariates = adjustment.combined(list(parts.values()))
     if adjustment.leaves_nothing(samples, covariates):
         culprits = [name for name, part in parts.items() if adjustment.leaves_nothing(samples, part)]
-        return Design(samples, normalisation, [], culprits or list(parts), notes)
+        return Design(
+            samples, normalisation, [], culprits or list(parts), _notes(samples, normalisation, (), False, settings)
+        )
     return Design(samples._replace(covariates=covariates), normalisation, list(parts), [], notes)
 
 

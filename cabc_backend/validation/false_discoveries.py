@@ -20,6 +20,7 @@ from cabc_backend.selection.procedure import Choice, Procedure, panel_of
 
 DRAWS = 20
 _MOST_COMPETING = 400  # features, and as many decoys: the best of each by their own test
+_MOST_TESTED = 5000  # features beyond these have a q-value of 1
 
 
 class Luck(NamedTuple):
@@ -29,9 +30,22 @@ class Luck(NamedTuple):
     p_false: np.ndarray
 
 
+class _Contest(NamedTuple):
+    """What all draws share. `bars` are the shares that the best features explain on their own, falling."""
+
+    samples: Samples
+    contribution: Contribution
+    terms: TermVectors | None
+    bars: np.ndarray
+
+
 def measure_luck(samples: Samples, rows: np.ndarray, seed: Seed) -> Luck:
-    """A q-value is the smallest estimated share of false features at any threshold that the feature's gain reaches."""
+    """A q-value is the smallest estimated share of false features at any threshold that the feature's gain reaches.
+
+    A feature that adds little to its like can still be beyond doubt on its own. That second chance counts half.
+    """
     association = associate(samples, rows)
+    alone = association.order()[: min(_MOST_TESTED, association.n_tested)]
     features = np.setdiff1d(association.order()[:_MOST_COMPETING], samples.known)
     q_values, p_false = np.ones((2, len(samples.values)))
     q_values[list(samples.known)] = p_false[list(samples.known)] = np.nan
@@ -41,27 +55,30 @@ def measure_luck(samples: Samples, rows: np.ndarray, seed: Seed) -> Luck:
     advance(1.0)
     # Where all features compete, their terms need only be shuffled. That spares a tall table most of the work.
     terms = TermVectors.of(take(samples, np.arange(len(q_values)), rows)) if len(q_values) <= _MOST_COMPETING else None
+    alone = alone[np.argsort(-association.share[alone], kind="stable")]
+    contest = _Contest(samples, contribution, terms, association.share[alone])
     tasks = [(rows, (*seed, Purpose.DECOYS, draw)) for draw in range(DRAWS)]
-    own, of_decoys, best_decoys = zip(*spread(_compete, (samples, contribution, terms), tasks), strict=True)
-    gains = np.mean(own, axis=0)
+    own, of_decoys, above_bars = zip(*spread(_compete, contest, tasks), strict=True)
+
+    gains, decoys = np.mean(own, axis=0), np.sort(np.concatenate(of_decoys))
     order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains)]
-    decoys = np.sort(np.concatenate(of_decoys))
-    # As in a permutation test, the real table counts as one more draw.
-    n_false = (1 + len(decoys) - decoys.searchsorted(gains[order])) / DRAWS
-    shares = np.minimum(n_false / np.arange(1, len(order) + 1), 1)
-    q_values[features[order]] = np.minimum.accumulate(shares[::-1])[::-1]
-    p_false[features[order]] = np.minimum(_rising_slopes(n_false), 1)
-    # A feature that adds little to its like can still be beyond doubt on its own.
-    alone = (1 + (association.share[features, None] <= np.array(best_decoys)).sum(axis=1)) / (1 + DRAWS)
-    p_false[features] = np.where(alone < 0.5, np.minimum(p_false[features], alone), p_false[features])
+    q_values[features[order]], p_false[features[order]] = _rates(len(decoys) - decoys.searchsorted(gains[order]))
+    q_alone, p_alone = _rates(np.sum(above_bars, axis=0))
+    q_values[alone] = np.minimum(q_values[alone], 2 * q_alone)
+    p_false[alone] = np.where(p_alone < 0.5, np.minimum(p_false[alone], p_alone), p_false[alone])
     return Luck(q_values, p_false)
 
 
-def _compete(
-    data: tuple[Samples, Contribution, TermVectors | None], rows: np.ndarray, seed: Seed
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """The features' gains against one draw of decoys, the decoys' gains, and the best decoy's own share."""
-    samples, contribution, terms = data
+def _rates(n_decoys: np.ndarray) -> Luck:
+    """For features from best to worst, given how many decoys of all draws do as well as each."""
+    n_false = (1 + n_decoys) / DRAWS  # as in a permutation test, the real table counts as one more draw
+    shares = np.minimum(n_false / np.arange(1, len(n_false) + 1), 1)
+    return Luck(np.minimum.accumulate(shares[::-1])[::-1], np.minimum(_rising_slopes(n_false), 1))
+
+
+def _compete(contest: _Contest, rows: np.ndarray, seed: Seed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The features' gains against one draw of decoys, the decoys' gains, and how many decoys reach each bar alone."""
+    samples, contribution, terms, bars = contest
     study = take(samples, contribution.features[:0], rows)
     study = study._replace(subjects=np.unique(study.subjects, return_inverse=True)[1])
     order = permutation(study, stream(seed), by_outcome=False)
@@ -77,7 +94,8 @@ def _compete(
     else:
         decoys = terms._replace(vectors=terms.vectors[:, order]).competing(study._replace(known=samples.known))
     own, gains = contribution.weigh_against(decoys.vectors)
-    return own, np.bincount(decoys.features, gains), float(np.nan_to_num(association.share).max())
+    shares = np.sort(np.nan_to_num(association.share))
+    return own, np.bincount(decoys.features, gains), len(shares) - shares.searchsorted(bars)
 
 
 def _rising_slopes(totals: np.ndarray) -> np.ndarray:
