@@ -2,8 +2,7 @@
 
     python -m benchmarks.calibration STORE [--tables 100] [--first-seed 10000] [--analyses ...] [--parts ...]
 
-Each run is kept as a file in the folder STORE, so that the benchmark can be continued. Seeds under 10,000 chose the
-constants.
+Each run is kept as a file in the folder STORE, and all of them are summed up. Seeds under 10,000 chose the constants.
 """
 
 import argparse
@@ -48,12 +47,15 @@ class Cell(NamedTuple):
 _ARTEFACTS = (studies.plain, studies.depth, studies.batch, studies.clinical, studies.subjects)
 _SHAPES = (studies.plain, studies.clinical, studies.four_classes, studies.rare_class, studies.sites)
 _OUTCOMES = (studies.continuous, studies.survival)
+_SIGNAL = (1.2, 1.0, 0.8, 0.6, 0.5)
 _WEAK = (0.95, 0.75, 0.6)  # no classifier can exceed an AUC of 0.83
 PARTS = {
-    "null": [Cell(study, (), (50, 200)) for study in (*_ARTEFACTS, *_OUTCOMES)],
+    "null": [Cell(study, (), (50, 200)) for study in _ARTEFACTS],
     "strong": [Cell(study, (1.6, 1.5, 1.4, 1.3, 1.2), (100, 160)) for study in _ARTEFACTS],
     "weak": [Cell(studies.plain, _WEAK, (100, 100), (300, 300))],
-    "signal": [Cell(study, (1.2, 1.0, 0.8, 0.6, 0.5), (60, 300)) for study in (*_SHAPES, *_OUTCOMES)],
+    "signal": [Cell(study, _SIGNAL, (60, 300)) for study in _SHAPES],
+    "other-null": [Cell(study, (), (50, 200)) for study in _OUTCOMES],
+    "other-signal": [Cell(study, _SIGNAL, (60, 300)) for study in _OUTCOMES],
 }
 
 
@@ -75,7 +77,7 @@ def true_figures(result: SelectionResult, fresh: pa.Table) -> dict[str, Any]:
     return {"truth": truth, "slope": tested[0]["calibration_slope"]}
 
 
-def one_table(store: Path, analysis: str, part: str, cell: Cell, seed: int) -> dict[str, Any]:
+def one_table(store: Path, analysis: str, part: str, cell: Cell, seed: int) -> None:
     name = cell.study.__name__
     path = store / f"{analysis} {part} {name} {seed}.json"
     if not path.exists():
@@ -87,10 +89,9 @@ def one_table(store: Path, analysis: str, part: str, cell: Cell, seed: int) -> d
             key: result.summary[headline + end] for key, end in (("figure", ""), ("low", "_low"), ("high", "_high"))
         }
         figures |= {"called": result.summary["better_than_chance"], "n_rows": n_rows, "n_features": n_features}
-        if part in ("weak", "signal"):
+        if cell.shifts in (_WEAK, _SIGNAL):
             figures |= true_figures(result, cell.study(_N_FRESH, n_features, np.array(cell.shifts), rng))
-        path.write_text(json.dumps(figures))
-    return {"analysis": analysis, "part": part, "study": name} | json.loads(path.read_text())
+        path.write_text(json.dumps({"analysis": analysis, "part": part, "study": name} | figures))
 
 
 def summarise(runs: pd.DataFrame) -> None:
@@ -107,7 +108,7 @@ def summarise(runs: pd.DataFrame) -> None:
         "slope": "median",
     }
     for cells in (["part", "study", "analysis"], ["part", "analysis"], ["part"]):
-        groups = runs.groupby(cells, sort=False)
+        groups = runs.groupby(cells)
         print(groups.agg(figures).assign(tables=groups.size()).round(3).to_string(na_rep=""), end="\n\n")
 
 
@@ -142,7 +143,8 @@ def main() -> None:
         if analysis != "clusters" or part != "strong"  # two clusters are not meant to hold five independent markers
     ]
     if jobs:
-        summarise(pd.DataFrame(Parallel(options.processes)(jobs)))
+        Parallel(options.processes)(jobs)
+        summarise(pd.DataFrame(json.loads(path.read_text()) for path in sorted(options.store.iterdir())))
     if "seeds" in options.parts:
         for analysis in options.analyses:
             steadiness(analysis, options.first_seed)

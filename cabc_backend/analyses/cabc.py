@@ -20,7 +20,7 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.randomness import Purpose, stream
 from cabc_backend.selection.cabc import CABCChoice, RecursiveCABC
 from cabc_backend.selection.contribution import MOST_WEIGHED
-from cabc_backend.selection.filters import LENIENT_RATE
+from cabc_backend.selection.filters import LENIENT_RATE, STRICT_RATE
 from cabc_backend.selection.importances import ImportanceFunction
 from cabc_backend.settings.analyses import CABCSettings
 from cabc_backend.settings.methods import CABCMethod
@@ -175,7 +175,8 @@ class CABCAnalysis(Analysis[CABCChoice]):
         if self.procedure.by_contribution and settings.stop_on_size:
             sentences.append(
                 f"A set A of at most {settings.small_enough:,} features was filled up with the next that passed their "
-                f"own test at a false discovery rate of {LENIENT_RATE:.0%}, and lost weak members that did not."
+                f"own test at a false discovery rate of {LENIENT_RATE:.0%} ({STRICT_RATE:.0%} unless several passed at "
+                "that), and lost weak members that did not."
             )
         if choice.levels[0].trimmed:
             sentences.append(

@@ -227,7 +227,7 @@ class _Run:
         if len(panel) == len(known):  # the folds' panels may have been better than this one
             entries["better_than_chance"] = False
         summary = {field.name: plain(entries.get(field.name)) for field in (*SHARED, *OF_KINDS[kind.name])}
-        summary["verdict"] = wording.verdict(summary, kind, design, known, validation)
+        summary["verdict"] = wording.verdict(summary, design, known, set(dataset.suspects), validation)
         return summary | dict(own.summary)
 
     def _reduced(self, selection: Selection) -> pa.Table:

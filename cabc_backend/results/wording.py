@@ -1,6 +1,6 @@
 """What a selection tells its reader: the verdict, the warnings on the validation, and the methods text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,14 @@ def scheme(validation: Validation, settings: SelectionSettings) -> str:
 
 
 def verdict(
-    summary: Mapping[str, Any], kind: Kind, design: Design, known: Sequence[str], validation: Validation | None
+    summary: Mapping[str, Any],
+    design: Design,
+    known: Sequence[str],
+    suspects: Container[str],
+    validation: Validation | None,
 ) -> str:
     """All that a reader must know: against what the panel was tested, how it did, and what speaks against it."""
+    kind = design.samples.outcome.kind
     if design.inseparable:
         return (
             f"The outcome and {_joined(design.inseparable)} cannot be told apart: hardly any samples that are alike in "
@@ -61,6 +66,8 @@ def verdict(
     sentences = [_outcome_of_test(summary, kind, design, known)]
     if summary["better_than_chance"] and validation.added_value.low < _NARROW * validation.added_value.value:
         sentences.append("The margin is narrow.")
+    if summary["better_than_chance"] and (leaks := [name for name in summary["panel"] if name in suspects]):
+        sentences.append(f"But {listed(leaks)} in the panel may give the outcome away; rule out a leak first.")
     n_compared = validation.panel.n_compared()
     if design.adjusted and n_compared < _FEW_COMPARED * summary["n_samples"]:
         sentences.append(

@@ -24,9 +24,10 @@ from cabc_backend.selection.forward import forward_gains, needed_terms
 
 MOST_WEIGHED = 1000  # larger sets are only screened, by each feature's own test
 # Shares of the best contribution. Under the first a feature is of no use; under the second it needs further evidence.
-NEGLIGIBLE, DOUBTFUL = 0.1, 0.3
+NEGLIGIBLE, DOUBTFUL = 0.03, 0.3
 _FEWEST_LEADERS, _MOST_LEADERS, _ROWS_PER_LEADER = 10, 200, 20  # more rows afford more tests of products
 _FARTHEST = 3.0  # standard deviations; or one odd outcome would select whatever is odd in that row
+_MOST_LEVERAGE = 5**-0.5  # of one row in a unit vector: a term that rests on under five rows counts less
 _SHORTEST = 0.1  # what the covariates leave of a feature below this length is not blown up
 _FEWEST_FOREST_ROWS, _MOST_FOREST_ROWS, _MOST_FOREST_CELLS = 100, 4000, 1_000_000
 _FOREST = ForestOptions(20, feature_power=0.65, min_split=10)  # more features per node find more interactions
@@ -82,7 +83,7 @@ class TermVectors(NamedTuple):
             is_best = (z_squared == best[self.features]) & (z_squared >= usual)
             used |= is_best | (z_squared > chance_level(self.is_category.sum()) + 2)
         used &= ~np.isin(self.features, samples.known)
-        terms = self._replace(vectors=vectors)
+        terms = self._replace(vectors=np.clip(vectors, -_MOST_LEVERAGE, _MOST_LEVERAGE))
         return terms if used.all() else TermVectors(*(array[used] for array in terms))
 
 

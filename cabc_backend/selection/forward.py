@@ -11,7 +11,7 @@ from cabc_backend.runtime.parallel import pause
 # The ridge penalty, times a term's variance, and how it grows after a step that is significant and one that is not.
 # Clear terms are fitted almost whole, which uncovers weaker ones. After them a related term, which averages out noise,
 # is worth more than a new one, which is often luck.
-FIRST_PENALTY, GROWTH_IF_CLEAR, GROWTH_IF_NOT = 0.25, 0.05, 0.7
+FIRST_PENALTY, GROWTH_IF_CLEAR, GROWTH_IF_NOT = 0.35, 0.1, 0.6
 CLEAR_Z_SQUARED = 12.0
 _STEPS = 40
 # A term that shares all but this much of its variance with one in the model has less noise to average out, and

@@ -114,6 +114,7 @@ class Stepper:
         self._scoring, self._heats = Splits.of(pairs, rng), Splits.of(pairs[:_HEAT_SPLITS], rng)
         self._whole = Splits.of([(self._fitted, test)], stream(seed, Purpose.MODEL))
         self._merits: dict[bytes, tuple[float, float]] = {}
+        self._importances: dict[bytes, np.ndarray] = {}
 
     @cached_property
     def _vectors(self) -> np.ndarray:
@@ -161,8 +162,11 @@ class Stepper:
 
     def weigh(self, groups: list[np.ndarray]) -> list[np.ndarray]:
         """The importance of each group's features in a model of that group alone, on all training rows."""
-        joined = Ragged.of(groups)
-        return joined.lists(self._learner.importances(self._data, self._whole, joined))
+        if new := [group for group in groups if group.tobytes() not in self._importances]:
+            joined = Ragged.of(new)
+            importances = joined.lists(self._learner.importances(self._data, self._whole, joined))
+            self._importances.update(zip((group.tobytes() for group in new), importances, strict=True))
+        return [self._importances[group.tobytes()] for group in groups]
 
     def thin(self, group: np.ndarray, importance: np.ndarray, drop_fraction: float) -> np.ndarray:
         """The group without its least important features. Among equals, the t-test decides."""

@@ -78,6 +78,7 @@ def assemble(
 
     matrix, categories = features.matrix, features.categories()
     samples = Samples(matrix.values, outcome, subjects, features.is_text(), matrix.scale)
+    leaks = checks.find_leaks(samples, features.names, features.reader.numeric_ids, tick)
     return Dataset(
         samples=samples,
         names=features.names,
@@ -87,10 +88,11 @@ def assemble(
         sites=sites,
         fates=_in_table_order(features.fates, names),
         settings=settings,
+        suspects=[features.names[place] for place in leaks.suspects],
         warnings=[
             *warnings,
             *copies,
-            *checks.leak_warnings(samples, features.names, features.reader.numeric_ids, tick),
+            *leaks.warnings,
             *of_endpoints,
             *target.warnings,
             *checks.missing_code_warnings(features.reader.missing_codes),

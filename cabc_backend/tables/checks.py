@@ -6,6 +6,7 @@ in at most about one table of 500. For an outcome that has no classes, its strat
 
 from collections.abc import Mapping, Sequence
 from math import lgamma, log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -164,7 +165,14 @@ def _correlations(block: np.ndarray, other: np.ndarray) -> np.ndarray:
     return (x @ y - sum_x * sum_y / n) / np.sqrt(np.where(spreads > 0, spreads, np.inf))
 
 
-def leak_warnings(samples: Samples, names: Sequence[str], ids: Mapping[str, np.ndarray], tick: Tick) -> list[str]:
+class Leaks(NamedTuple):
+    """The candidates that may give the outcome away, and the sentences that say why."""
+
+    suspects: list[int]
+    warnings: list[str]
+
+
+def find_leaks(samples: Samples, names: Sequence[str], ids: Mapping[str, np.ndarray], tick: Tick) -> Leaks:
     """Name the candidates, and the numeric `ids` and row numbers, that give the outcome away."""
     outcome, id_names = samples.outcome, list(ids)
     id_values = np.array(list(ids.values())).reshape(len(ids), len(samples.subjects))
@@ -174,7 +182,8 @@ def leak_warnings(samples: Samples, names: Sequence[str], ids: Mapping[str, np.n
         if np.ptp(outcome.strata):
             leaks = np.union1d(leaks, separating_beyond_chance(samples, tick))
         drifting = [id_names[place] for place in in_step_with(of_ids, outcome.observed, tick)]
-        return _separation_warnings([names[place] for place in leaks], drifting, "predict", "the outcome")
+        warnings = _separation_warnings([names[place] for place in leaks], drifting, "predict", "the outcome")
+        return Leaks(leaks.tolist(), warnings)
 
     all_classes = separating_beyond_chance(samples, tick).tolist()
     drifting = [id_names[place] for place in separating(of_ids, tick)[0]]
@@ -196,7 +205,7 @@ def leak_warnings(samples: Samples, names: Sequence[str], ids: Mapping[str, np.n
             f"{outcome.labels[code]!r}.{others} If such a column follows from the outcome, as a treatment does, it is "
             "a leak: exclude it, or name it in adjust_for (Adjust for) so that its effects do not count either."
         )
-    return warnings
+    return Leaks([*named, *places], warnings)
 
 
 def _separation_warnings(features: Sequence[str], ids: Sequence[str], verb: str, what: str) -> list[str]:

@@ -45,6 +45,8 @@ class Dataset:
         Why each other column is no candidate, in table order. The outcome's columns and KNIME's RowID are not listed.
     settings
         The settings, with column names as the table spells them. `subject` may have been guessed.
+    suspects
+        The candidates that may be the outcome in disguise.
     warnings
         Whole sentences for the user, the most important first.
     """
@@ -57,6 +59,7 @@ class Dataset:
     sites: np.ndarray | None
     fates: dict[str, str]
     settings: SelectionSettings
+    suspects: list[str]
     warnings: list[str]
 
     def always_kept(self, wanted: Iterable[str]) -> list[int]:

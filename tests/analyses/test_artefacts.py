@@ -86,7 +86,7 @@ def test_copies_of_a_known_predictor_give_way_to_a_true_marker(analysis):
         y = (2 * age + 1.5 * X[:, 0] + rng.logistic(size=200) > 0).astype(int)
         copies = {f"copy {number}": age + 0.3 * rng.normal(size=200) for number in range(5)}
         table = table_of(X, y, age=60 + 10 * age, **copies)
-        result = run(analysis, table, always_keep=["age"], validation="none", false_discovery_rate=0.1)
+        result = run(analysis, table, always_keep=["age"], validation="none")
         assert result.panel[:2] == ["age", "g0000"]
         assert not set(result.panel) & set(copies)
 
@@ -156,6 +156,7 @@ def test_a_drug_that_only_patients_take_is_named_and_can_be_adjusted_for():
     X[:, :3] += 3 * treated[:, None]
     table = table_of(X, y, metformin=treated.astype(int))
     assert said(run("select", table, validation="none"), "value of 'metformin' are of the class 'c1'")
+    assert "'metformin' in the panel may give the outcome away" in run("select", table).summary["verdict"]
     assert not run("select", table, adjust_for=["metformin"]).summary["better_than_chance"]
 
 
