@@ -29,7 +29,7 @@ def test_markers_pass_and_noise_does_not(kind, n_features):
         "survival": Survival(rng.exponential(np.exp(-score)), rng.random(90) < 0.8, 1.0),
     }[kind]
     q_values, p_false = luck_of(samples_of(X, outcome))
-    assert (q_values[:2] <= 0.1).all() and (q_values[2:] <= 0.1).sum() <= 1
+    assert (q_values[:2] <= 0.1).all() and (q_values[2:] <= 0.1).mean() < 0.04
     assert p_false[:2].max() < 0.2 and p_false[2:].mean() > 0.9
 
 

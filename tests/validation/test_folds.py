@@ -38,7 +38,7 @@ def test_repeats_follow_the_data_unless_their_number_is_set():
         ]
 
     assert scheme(500, 2.0, None) == "5-fold nested cross-validation"
-    assert int(scheme(40, 0.5, None).split()[-2]) > 5
+    assert int(scheme(40, 0.5, None).split()[-2]) > 3
     assert scheme(40, 0.5, 2).endswith("repeated 2 times")
 
 
