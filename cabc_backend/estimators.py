@@ -205,11 +205,11 @@ class RecursiveCABCSelector(_Selector):
     <settings>
     estimator : scikit-learn classifier or regressor, optional
         Takes the place of the forests: its permutation importance is used, and it judges the levels. For numbers
-        and survival it is a regressor, and learns the null model's residuals.
+        and survival it is a regressor, and learns the null model's standardised residuals.
     importance : callable, optional
         ``importance(X, y)`` gives a number per column of X, in place of the built-in measure. X holds one
         level's features, shifted, scaled and with no gaps; y holds class codes from 0, or else the null
-        model's residuals.
+        model's standardised residuals.
     scheduler : str, optional
         The address of a Dask scheduler to run on.
 

@@ -56,12 +56,15 @@ class Analysis(ABC, Generic[ChoiceT]):
     ----------
     upper_variance_factor
         See `HeldOut`.
+    tests_levels
+        Whether it has `level_sizes`.
     warnings
         What the user should know of the data and the settings.
     """
 
     name: ClassVar[str]
     upper_variance_factor: ClassVar[float] = 1.0
+    tests_levels: ClassVar[bool] = False
     procedure: Procedure[ChoiceT]
 
     def __init__(self, dataset: Dataset, design: Design, settings: MethodSettings) -> None:

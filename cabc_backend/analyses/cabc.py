@@ -19,7 +19,7 @@ from cabc_backend.results.schemas import level_metrics
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.randomness import Purpose, stream
 from cabc_backend.selection.cabc import CABCChoice, RecursiveCABC
-from cabc_backend.selection.contribution import MOST_WEIGHED
+from cabc_backend.selection.contribution import MOST_WEIGHED, ForestEffort
 from cabc_backend.selection.filters import LENIENT_RATE, STRICT_RATE
 from cabc_backend.selection.importances import ImportanceFunction
 from cabc_backend.settings.analyses import CABCSettings
@@ -44,6 +44,7 @@ class CABCAnalysis(Analysis[CABCChoice]):
     """See `RecursiveCABC` for `estimator` and `function`."""
 
     name = "select"
+    tests_levels = True
     settings: CABCMethod
     procedure: RecursiveCABC
 
@@ -101,7 +102,7 @@ class CABCAnalysis(Analysis[CABCChoice]):
                 "performance": self._level_table(choice, validation),
                 "importances": self._importance_table(choice),
             },
-            resampled=[fold.panel for fold in folds],
+            resampled=[ranking[: choice.n_selected] for ranking in choice.judged] + [fold.panel for fold in folds],
             method=self._method(choice),
             ranking="forward ridge selection" if self.procedure.by_contribution else "permutation importance",
             warnings=warnings,
@@ -154,12 +155,7 @@ class CABCAnalysis(Analysis[CABCChoice]):
         sentences = [f"Features were selected by recursive computed ABC analysis ({settings.protocol} protocol)."]
         kept = "Set A of the importances"
         if self.procedure.by_contribution:
-            sentences.append(
-                "Departing from the paper, a feature's importance was its gain in forward ridge selection among the "
-                "features and their significant products, plus its share of any signal that cross-validated random "
-                f"forests found in the residuals; at levels of more than {MOST_WEIGHED:,} features, it was the share "
-                "of the variance that the feature explained alone."
-            )
+            sentences.append(self._contribution_in_words(choice))
             if settings.stop_on_accuracy and settings.n_features_to_select is None:
                 kept += ", with any feature that a model of that set clearly lacked,"
         else:
@@ -183,9 +179,23 @@ class CABCAnalysis(Analysis[CABCChoice]):
                 "The table was small or uniform from the start, so the first step removed only negligible features."
             )
         if settings.n_features_to_select is not None:
-            return " ".join(
-                [*sentences, f"The panel is the {counted(choice.n_selected, 'feature')} that stayed longest."]
+            sentences.append(f"The panel is the {counted(choice.n_selected, 'feature')} that stayed longest.")
+        else:
+            level = "later level" if choice.levels[0].trimmed else "level"
+            rules = ", ".join(choice.levels[choice.chosen].rules)
+            sentences.append(f"The panel is the first {level} at which a stopping rule held ({rules}).")
+        return " ".join(sentences)
+
+    def _contribution_in_words(self, choice: CABCChoice) -> str:
+        sentence = (
+            "Departing from the paper, a feature's importance was its gain in forward ridge selection among the "
+            "features and their significant products"
+        )
+        if ForestEffort(self.settings.n_trees, self.settings.repetitions).runs_on(len(self.rows)):
+            sentence += ", plus its share of any signal that cross-validated random forests found in the residuals"
+        if len(choice.ranking) > MOST_WEIGHED:
+            sentence += (
+                f"; at levels of more than {MOST_WEIGHED:,} features, it was the share of the variance that the "
+                "feature explained alone"
             )
-        level = "later level" if choice.levels[0].trimmed else "level"
-        rules = ", ".join(choice.levels[choice.chosen].rules)
-        return " ".join([*sentences, f"The panel is the first {level} at which a stopping rule held ({rules})."])
+        return f"{sentence}."

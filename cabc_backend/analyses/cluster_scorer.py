@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.analyses.analysis import Analysis, MethodResult
-from cabc_backend.analyses.cluster_tables import check_step, describe_step, means_and_sds, performance_tables
+from cabc_backend.analyses.cluster_tables import describe_step, given_groups, means_and_sds, performance_tables
 from cabc_backend.analyses.selection_run import run_selection
 from cabc_backend.results.columns import table_of
 from cabc_backend.results.result import SelectionResult
@@ -18,7 +18,7 @@ from cabc_backend.settings.analyses import ClusterScorerSettings
 from cabc_backend.settings.methods import ClusterScorerMethod
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.design import Design
-from cabc_backend.tables.feature_sets import Groups, match_groups
+from cabc_backend.tables.feature_sets import Groups
 from cabc_backend.validation.nested import Validation
 
 
@@ -48,8 +48,7 @@ class ScorerAnalysis(Analysis[ScorerChoice]):
         estimator: Any = None,
     ) -> None:
         super().__init__(dataset, design, settings)
-        check_step(settings, design.samples)
-        self.given = None if groups is None else match_groups(groups, dataset.names)
+        self.given = None if groups is None else given_groups(groups, dataset.names, design.samples.known)
         self.warnings += [] if self.given is None else self.given.warnings
         self.procedure = ClusterScorer(settings, self.given and self.given.members, estimator)
 

@@ -11,20 +11,17 @@ from cabc_backend.outcomes.samples import Samples
 from cabc_backend.results.columns import table_of
 from cabc_backend.results.schemas import Schemas
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.selection.step import Recipe, Tested
-from cabc_backend.settings.methods import SCORE_METRICS, StepSettings
+from cabc_backend.selection.step import HEAT_SPLITS, Recipe, Tested
+from cabc_backend.tables.feature_sets import Groups, match_groups
 
 
-def check_step(settings: StepSettings, samples: Samples) -> None:
-    """Refuse settings that need classes, if there are none."""
-    if samples.outcome.class_codes is not None:
-        return
-    for name in ("learner", "filter", *(f"weight_{metric}" for metric in SCORE_METRICS)):
-        value = getattr(settings, name)
-        if value not in (settings.specs()[name].default, "none"):
-            raise InputError(
-                f"The setting {name} is {value!r}, which needs classes as the outcome; leave it as it was."
-            )
+def given_groups(groups: pa.Table, names: list[str], known: Sequence[int]) -> Groups:
+    """The groups' members among the candidates `names`. Known predictors are in every model, and so in no group."""
+    given = match_groups(groups, names)
+    members = [np.setdiff1d(listed, known) for listed in given.members]
+    if not any(map(len, members)):
+        raise InputError("The groups hold only known predictors, so there is nothing to select; add other members.")
+    return given._replace(members=members)
 
 
 def means_and_sds(metrics: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -61,9 +58,9 @@ def performance_tables(
 def describe_step(recipe: Recipe, samples: Samples, drop_fraction: float) -> str:
     """Balancing, filter, grouping, scoring and elimination, for a methods paragraph."""
     settings, effort, outcome = recipe.settings, recipe.settings.effort, samples.outcome
-    sentences = (
-        ["The training samples were undersampled to equal classes."] if outcome.forest_classes is not None else []
-    )
+    sentences = []
+    if outcome.forest_classes is not None:
+        sentences.append("The training samples were undersampled to equal classes.")
     if recipe.filters:
         test = "Levene's test" if settings.filter == "levene" else outcome.kind.test
         sentences.append(f"At most {settings.filter_size:,} features were kept, those with the smallest p in {test}.")
@@ -81,6 +78,11 @@ def describe_step(recipe: Recipe, samples: Samples, drop_fraction: float) -> str
         f"Features were grouped {grouping}, and each group was scored by the {score} of {learner} over "
         f"{effort.scoring_splits:,} stratified splits that tested on {settings.scoring_test_share:.0%}."
     )
+    if effort.drops_hopeless:
+        sentences.append(
+            f"Where only the best few of many groups were wanted, those that did badly on {HEAT_SPLITS} splits "
+            "got no more."
+        )
     if drop_fraction:
         sentences.append(
             f"Each kept group of more than {settings.drop_above:,} features lost its least important "

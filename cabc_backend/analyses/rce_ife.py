@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from cabc_backend.analyses.analysis import Analysis, MethodResult
-from cabc_backend.analyses.cluster_tables import check_step, describe_step, performance_tables
+from cabc_backend.analyses.cluster_tables import describe_step, given_groups, performance_tables
 from cabc_backend.analyses.selection_run import run_selection
 from cabc_backend.results.result import SelectionResult
-from cabc_backend.selection.rce_ife import RCEIFE, SHORTLIST, RCEIFEChoice
+from cabc_backend.selection.contribution import ForestEffort
+from cabc_backend.selection.rce_ife import MOST_REPETITIONS, RCEIFE, SHORTLIST, RCEIFEChoice
 from cabc_backend.settings.analyses import RCEIFESettings
 from cabc_backend.settings.methods import RCEIFEMethod
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.design import Design
-from cabc_backend.tables.feature_sets import match_groups
 from cabc_backend.tables.names import counted
 from cabc_backend.validation.nested import Validation
 
@@ -49,8 +49,7 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
         estimator: Any = None,
     ) -> None:
         super().__init__(dataset, design, settings)
-        check_step(settings, design.samples)
-        given = None if groups is None else match_groups(groups, dataset.names)
+        given = None if groups is None else given_groups(groups, dataset.names, design.samples.known)
         self.warnings += [] if given is None else given.warnings
         # Only a run with a result table has a use for the levels' performance.
         self.procedure = RCEIFE(settings, given and given.members, estimator, isinstance(settings, RCEIFESettings))
@@ -82,6 +81,9 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
             method += f" Inside the validation, the selection had {counted(fewer, 'repetition')}."
         reordered = choice.ranking[len(samples.known) :][: choice.n_reordered]
         tested = [repetition.tested for repetition in choice.repetitions if repetition.tested is not None]
+        ranking = "survival of RCE-IFE"
+        if procedure.reorders:
+            ranking = "forward ridge selection among the longest survivors of RCE-IFE"
         return MethodResult(
             features={
                 "survival": choice.survival,
@@ -92,23 +94,25 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
             tables=performance_tables(self.schemas, samples.outcome.kind, choice.levels, level, tested),
             resampled=[order[: sizes[choice.chosen]] for order, sizes, _ in choice.repetitions],
             method=method,
-            ranking="forward ridge selection among the longest survivors of RCE-IFE"
-            if procedure.reorders
-            else "survival of RCE-IFE",
+            ranking=ranking,
             warnings=warnings,
         )
 
     def _method(self, n_repetitions: int, counts: str, level: int) -> str:
         settings, procedure = self.settings, self.procedure
-        until = "" if settings.repetitions or settings.options.repetitions else ", added until the panel was steady,"
+        until = f", added until the panel was steady or there were {MOST_REPETITIONS},"
+        if settings.repetitions or settings.options.repetitions:
+            until = ""
         ranked = "Features were ranked by the number of levels that they survived"
         size = f"the median number of survivors at {counted(level, 'cluster')}"
         if procedure.reorders:
+            also = " and by their own test" if procedure.feature_sets is None else ""
             ranked += (
-                f". Departing from the paper, the best {SHORTLIST} by survival and by their own test were then put in "
-                "their final order by forward ridge selection, with significant products and with random forests on "
-                "what it left"
+                f". Departing from the paper, the best {SHORTLIST} by survival{also} were then put in their final "
+                "order by forward ridge selection, with significant products"
             )
+            if ForestEffort().runs_on(len(self.rows)):
+                ranked += " and with random forests on what it left"
             size += ", less weak features that failed their own test, plus any that a model of the rest clearly lacked"
         return (
             f"Features were selected by RCE-IFE ({settings.protocol} protocol) in "

@@ -23,7 +23,7 @@ _MOST_LEAVES = 200  # about; it keeps the stored forest of a tall table small
 # In standard errors. The panel was chosen on these rows, which flatters a model that follows them closely.
 _CLEAR_LEAD = {RIDGE: 0.0, PLAIN_RIDGE: 2.0, FOREST: 1.0}
 _LEAD_WITH_INTERACTION = -1.0  # where two features interact, the forest wins unless it is clearly worse
-_FEWEST_FOREST_ROWS = 100  # with fewer, and no interaction, a forest only ever leads by luck
+FEWEST_FOREST_ROWS = 100  # with fewer, and no interaction, a forest only ever leads by luck
 _MOST_PAIRED = 50
 
 
@@ -50,7 +50,7 @@ def choose_kind(
         return kinds[0]
     part = take(samples, np.sort(panel), at_most(samples, rows, _MOST_ROWS, rng))
     inside, interacts = np.arange(len(part.subjects)), _interact(part)
-    if len(rows) < _FEWEST_FOREST_ROWS and not interacts:
+    if len(rows) < FEWEST_FOREST_ROWS and not interacts:
         kinds = tuple(kind for kind in kinds if kind != FOREST)
     scores = cross_validated(part, kinds, rng)
     # Tied ranks, as of unanimous votes, would look like a good fit.
@@ -71,7 +71,8 @@ def _interact(samples: Samples) -> bool:
     design = Encoding.normal_scores(numbers, np.zeros(len(numbers), bool))[1]
     offset = 0.0 if outcome.offset is None else outcome.offset
     weights, intercepts = fit_regression(outcome, design, 1.0, offset)
-    residuals = outcome.residuals_at(offset + weights @ design + intercepts[:, None]).astype(np.float32)
+    residuals = outcome.residuals_at(offset + weights @ design + intercepts[:, None])
+    residuals = (residuals / (np.abs(residuals).max() or 1)).astype(np.float32)
     independence = len(np.unique(samples.subjects)) / len(samples.subjects)
     return len(interacting_pairs(unit_vectors(design), np.arange(len(design)), residuals, independence)) > 0
 

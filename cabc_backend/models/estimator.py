@@ -19,11 +19,12 @@ _UNSEEN = -np.finfo(np.float16).max  # the score of a class that the training ro
 
 @dataclass(frozen=True)
 class EstimatorModel:
-    """A fitted estimator, with the scaler before it. `n_classes` is 0 for a regressor."""
+    """A fitted estimator, with the scaler before it. A regressor has 0 classes, and predicts in this `unit`."""
 
     scaler: Any
     estimator: Any
     n_classes: int
+    unit: float = 1.0
 
     def outputs(self, values: np.ndarray) -> np.ndarray:
         """Of shape (n_rows, n_outputs): a score per class, or the predicted value."""
@@ -32,7 +33,7 @@ class EstimatorModel:
             return scores
         X = self.scaler.transform(values.T.astype(np.float64))
         if not self.n_classes:
-            return np.reshape(model.predict(X), (-1, 1))
+            return self.unit * np.reshape(model.predict(X), (-1, 1))
         if hasattr(model, "predict_proba"):
             known = model.predict_proba(X)
         elif hasattr(model, "decision_function"):
@@ -67,23 +68,23 @@ class EstimatorModel:
             shuffled = np.arange(n_features)[block]
             copies = np.tile(values, (len(shuffled), 1, n_shuffles))
             copies[np.arange(len(shuffled)), shuffled] = values[shuffled][:, donors]
-            falls[block] = intact - self._accuracy(np.hstack(list(copies)), outcome).reshape(-1, n_shuffles).mean(
-                axis=1
-            )
+            accuracy = self._accuracy(np.hstack(list(copies)), outcome)
+            falls[block] = intact - accuracy.reshape(-1, n_shuffles).mean(axis=1)
         return falls
 
     def _accuracy(self, copies: np.ndarray, outcome: Outcome) -> np.ndarray:
         """Of each copy of the outcome's rows: balanced accuracy, or minus the mean squared error."""
         y, outputs = outcome.class_codes, self.outputs(copies)
         if y is None:
-            return -((outputs.reshape(-1, len(outcome.strata)) - outcome.targets[0]) ** 2).mean(axis=1)
+            errors = (outputs.reshape(-1, len(outcome.strata)) - outcome.targets[0]) / self.unit
+            return -(errors**2).mean(axis=1)
         weights = 1 / np.bincount(y)[y]
         return (outputs.argmax(axis=1).reshape(-1, len(y)) == y) @ weights / weights.sum()
 
 
 @dataclass(frozen=True)
 class EstimatorLearner:
-    """Features are standardised on the training rows. A random_state that is unset takes the split's seed."""
+    """Features and residuals are standardised on the training rows. An unset random_state takes the split's seed."""
 
     estimator: Any
 
@@ -95,17 +96,24 @@ class EstimatorLearner:
         return self._fit(samples.values, samples.outcome, int(rng.integers(2**31 - 1)))
 
     def _fit(self, values: np.ndarray, outcome: Outcome, seed: int) -> EstimatorModel:
-        from sklearn.base import clone, is_classifier  # slow to import, and not needed by nodes or commands
+        from sklearn.base import clone, is_classifier, is_regressor  # slow to import, and not needed by nodes
         from sklearn.preprocessing import StandardScaler
 
         pause()
         model, X, y = clone(self.estimator), values.T.astype(np.float64), outcome.class_codes
         if y is None and is_classifier(model):
             raise InputError(f"{self.estimator!r} is a classifier, and the outcome has no classes; give a regressor.")
+        if y is not None and is_regressor(model):
+            raise InputError(f"{self.estimator!r} is a regressor, and the outcome has classes; give a classifier.")
         unset = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
         scaler = StandardScaler().fit(X)
-        model.set_params(**dict.fromkeys(unset, seed)).fit(scaler.transform(X), outcome.targets[0] if y is None else y)
-        return EstimatorModel(scaler, model, 0 if y is None else max(2, outcome.n_scores))
+        model.set_params(**dict.fromkeys(unset, seed))
+        if y is None:
+            unit = float(outcome.targets[0].std()) or 1.0
+            model.fit(scaler.transform(X), outcome.targets[0] / unit)
+            return EstimatorModel(scaler, model, 0, unit)
+        model.fit(scaler.transform(X), y)
+        return EstimatorModel(scaler, model, max(2, outcome.n_scores))
 
     def _fits(
         self, samples: Samples, splits: Splits, columns: np.ndarray

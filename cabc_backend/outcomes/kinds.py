@@ -41,6 +41,8 @@ class Kind(NamedTuple):
         Its further tables.
     test, regression
         The words for its test of one feature, and for its linear model.
+    adjustment
+        The words for how its held-out figure allows for numeric covariates.
     effect
         How to read a feature's effect size.
     """
@@ -59,6 +61,7 @@ class Kind(NamedTuple):
     curves: dict[str, pa.Schema]
     test: str
     regression: str
+    adjustment: str
     effect: Effect
 
 
@@ -169,6 +172,7 @@ CLASSES = Kind(
     },
     test="Student's t-test (ANOVA for more classes)",
     regression="logistic ridge regression",
+    adjustment="weighted to balance the numeric ones",
     effect=Effect(
         "Hedges' g",
         "the class's mean less that of the rest, in standard deviations",
@@ -204,6 +208,7 @@ CONTINUOUS = Kind(
     curves={},
     test="the test of their correlation with the outcome",
     regression="ridge regression",
+    adjustment="on what a regression on the numeric ones left of the outcome and of the errors",
     effect=Effect(
         "Correlation", "Pearson's, with the outcome", 0.0, "falls with the outcome", "rises with the outcome"
     ),
@@ -251,6 +256,7 @@ SURVIVAL = Kind(
     },
     test="the test of their correlation with the martingale residuals",
     regression="Cox ridge regression",
+    adjustment="within bands of the risk that the numeric ones predict",
     effect=Effect(
         "Hazard ratio",
         "the factor on the rate of events per standard deviation of the feature",

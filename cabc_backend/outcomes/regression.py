@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _MOST_STEPS = 50
 _TOLERANCE = 1e-4  # of a step's change in the scores, relative to their size
-_ANCHOR = 1e-6  # the intercept's penalty: Cox's likelihood does not depend on it
+_ANCHOR = 1e-6  # keeps a step of the intercept finite: Cox's likelihood does not depend on it
 _NULL_PENALTY = 0.1  # just enough to keep a level of one class, or a covariate that separates, finite
 _SWEEPS = 6
 
@@ -33,12 +33,13 @@ def fit_regression(
     intercepts : of shape (n_scores,)
     """
     design = with_intercept(design)
-    ridge = np.append(np.broadcast_to(penalties, design.shape[1] - 1), _ANCHOR)
+    penalties = np.broadcast_to(penalties, design.shape[1] - 1)
+    ridge, added_information = np.append(penalties, 0), np.diag(np.append(penalties, _ANCHOR))
     weights = np.zeros((outcome.n_scores, design.shape[1]))
     scores = np.zeros((outcome.n_scores, design.shape[2])) + offset
     for _ in range(_MOST_STEPS):
         gradient = (design @ outcome.residuals_at(scores)[..., None])[..., 0] - ridge * weights
-        step = np.linalg.solve(outcome.information(design, scores) + np.diag(ridge), gradient[..., None])[..., 0]
+        step = np.linalg.solve(outcome.information(design, scores) + added_information, gradient[..., None])[..., 0]
         change = (step[:, None] @ design)[:, 0]
         largest = np.abs(change).max()
         damping = 1.0 if largest <= outcome.longest_step else outcome.longest_step / largest

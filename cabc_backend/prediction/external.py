@@ -15,6 +15,7 @@ from cabc_backend.prediction.agreement import agreement
 from cabc_backend.results.held_out import performance_tables
 from cabc_backend.results.schemas import PANEL
 from cabc_backend.tables.adjustment import combined, leaves_nothing
+from cabc_backend.tables.design import unquoted
 
 
 def validate_externally(
@@ -43,7 +44,7 @@ def validate_externally(
         adjusted = score
         if confounders:
             adjusted = _adjusted(outcome, outputs, subjects, combined(list(confounders.values())))
-            figures |= {"adjusted_for": [name.strip("'") for name in confounders], **adjusted.named("adjusted_score")}
+            figures |= {"adjusted_for": unquoted(confounders), **adjusted.named("adjusted_score")}
         figures["better_than_chance"] = bool(score.low > kind.chance and adjusted.low > kind.chance)
     return rows, figures
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cabc_backend.models.choice import FOREST, PLAIN_RIDGE
+from cabc_backend.models.choice import FEWEST_FOREST_ROWS, FOREST, PLAIN_RIDGE
 from cabc_backend.models.panel_model import PanelModel
 from cabc_backend.outcomes.kinds import Kind
+from cabc_backend.outcomes.samples import Samples
 from cabc_backend.preprocess.normalise import Normaliser
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.design import Design
@@ -48,30 +49,69 @@ def verdict(
     known: Sequence[str],
     suspects: Container[str],
     validation: Validation | None,
+    n_rejected: int,
 ) -> str:
-    """All that a reader must know: against what the panel was tested, how it did, and what speaks against it."""
-    kind = design.samples.outcome.kind
+    """All that a reader must know: against what the panel was tested, how it did, and what speaks against it.
+
+    `n_rejected` is the number of features that the false discovery rate took from the panel.
+    """
+    kind, n_new = design.samples.outcome.kind, summary["n_selected"] - len(known)
     if design.inseparable:
         return (
             f"The outcome and {_joined(design.inseparable)} cannot be told apart: hardly any samples that are alike in "
             "the one differ in the other. No figure could show that the panel measures the outcome, so there is none, "
             "and the panel may be an artefact."
         )
-    if summary["n_selected"] == len(known):
-        return "No feature passes the false discovery rate, so the panel is empty" + (
-            " but for the known predictors." if known else "."
-        )
+    if not n_new and n_rejected:
+        but = " but for the known predictors" if known else ""
+        return f"No feature passes the false discovery rate, so the panel is empty{but}."
+    if not n_new:
+        return "The panel has only the known predictors, so it adds nothing to them."
     if validation is None:
         return "Not validated: nothing here shows whether this panel beats chance."
-    sentences = [_outcome_of_test(summary, kind, design, known)]
-    if summary["better_than_chance"] and validation.added_value.low < _NARROW * validation.added_value.value:
+    sentences, is_real = [_outcome_of_test(summary, kind, design, known)], summary["better_than_chance"]
+    if is_real and validation.added_value.low < _NARROW * validation.added_value.value:
         sentences.append("The margin is narrow.")
-    if summary["better_than_chance"] and (leaks := [name for name in summary["panel"] if name in suspects]):
+    if is_real and (leaks := [name for name in summary["panel"] if name in suspects]):
         sentences.append(f"But {listed(leaks)} in the panel may give the outcome away; rule out a leak first.")
-    n_compared = validation.panel.n_compared()
-    if design.adjusted and n_compared < _FEW_COMPARED * summary["n_samples"]:
+    sentences += _reservations(summary, design, validation)
+    if is_real and (n_false := round(summary["expected_false"] or 0)):
+        sentences.append(f"About {n_false:,} of its {counted(n_new, 'feature')} may be there by luck.")
+    return " ".join(sentences)
+
+
+def _outcome_of_test(summary: Mapping[str, Any], kind: Kind, design: Design, known: Sequence[str]) -> str:
+    adjusted = f", adjusted for {_joined(design.adjusted)}" if design.adjusted else ""
+    if summary["score"] is None:
+        return f"The selection is not shown to be better than chance{adjusted}: no validation fold gave a figure."
+    interval = "95% interval {score_low:.2f} to {score_high:.2f}".format_map(summary)
+    evidence = f"held-out {kind.label} {summary['score']:.2f}"
+    if known:
+        evidence += (
+            " with the panel and {null_score:.2f} without; added value {added_value:+.3f}, "
+            "95% interval {added_value_low:+.3f} to {added_value_high:+.3f}"
+        ).format_map(summary)
+    else:
+        evidence += f", {interval}"
+    if summary["permutation_p"] is not None:
+        evidence += f", permutation p = {summary['permutation_p']:.2g}"
+    if summary["better_than_chance"]:
+        claim = f"adds to {listed(known)}" if known else "is better than chance"
+        return f"The selection {claim}{adjusted} ({evidence})."
+    claim = f"add to {listed(known)}" if known else "be better than chance"
+    reason = ""
+    if known and summary["permutation_p"] is None and summary["added_value_low"] > 0:
+        reason = f", since even together they are not shown to beat chance ({interval})"
+    return f"The selection is not shown to {claim}{adjusted} ({evidence}){reason}. Its panel may be noise."
+
+
+def _reservations(summary: Mapping[str, Any], design: Design, validation: Validation) -> list[str]:
+    """Few compared samples, an unstable panel, or one far behind all features."""
+    sentences, kind = [], design.samples.outcome.kind
+    n_compared, n_tested = validation.panel.n_compared(), len(np.unique(validation.panel.held_out.rows))
+    if design.adjusted and n_compared < _FEW_COMPARED * n_tested:
         sentences.append(
-            f"That figure rests on {n_compared:,} of the {summary['n_samples']:,} samples, since the others had no "
+            f"That figure rests on {n_compared:,} of the {n_tested:,} samples tested, since the others had no "
             "like sample with another outcome."
         )
     stability = summary["stability"]
@@ -80,37 +120,12 @@ def verdict(
             f"The panel is unstable: other samples would give mostly other features (stability {stability:.2f})."
         )
     lag = validation.lag_behind_baseline()
-    if validation.baseline.estimate().low > kind.chance and (
-        lag.value > _FAR_BEHIND or (lag.value > _BEHIND and lag.low > 0)
-    ):
+    is_behind = lag.value > _FAR_BEHIND or (lag.value > _BEHIND and lag.low > 0)
+    if is_behind and validation.baseline.estimate().low > kind.chance:
         sentences.append(
             f"It is clearly worse than a model of all features, whose {kind.label} is {summary['baseline_score']:.2f}."
         )
-    if summary["better_than_chance"] and (n_false := round(summary["expected_false"] or 0)):
-        sentences.append(
-            f"About {n_false:,} of its {counted(summary['n_selected'] - len(known), 'feature')} may be there by luck."
-        )
-    return " ".join(sentences)
-
-
-def _outcome_of_test(summary: Mapping[str, Any], kind: Kind, design: Design, known: Sequence[str]) -> str:
-    adjusted = f", adjusted for {_joined(design.adjusted)}" if design.adjusted else ""
-    if summary["score"] is None:
-        return f"The selection is not shown to be better than chance{adjusted}: no validation fold gave a figure."
-    evidence = f"held-out {kind.label} " + "{score:.2f}, 95% interval {score_low:.2f} to {score_high:.2f}".format_map(
-        summary
-    )
-    if known:
-        evidence = f"held-out {kind.label} " + (
-            "{score:.2f} with the panel and {null_score:.2f} without; added value {added_value:+.3f}, "
-            "95% interval {added_value_low:+.3f} to {added_value_high:+.3f}"
-        ).format_map(summary)
-    if summary["permutation_p"] is not None:
-        evidence += f", permutation p = {summary['permutation_p']:.2g}"
-    claim = f"add to {listed(known)}" if known else "be better than chance"
-    if not summary["better_than_chance"]:
-        return f"The selection is not shown to {claim}{adjusted} ({evidence}). Its panel may be noise."
-    return f"The selection {f'adds to {listed(known)}' if known else 'is better than chance'}{adjusted} ({evidence})."
+    return sentences
 
 
 def fold_warnings(validation: Validation, settings: SelectionSettings) -> list[str]:
@@ -138,39 +153,40 @@ def preparation(design: Design, normaliser: Normaliser | None, has_gaps: bool, k
     if known:
         sentences.append(f"{listed(known, 20)} stood in every model, and features were selected for what they added.")
     if design.adjusted:
-        weighted = (
-            ", and weighted to balance the numeric ones"
-            if len(design.samples.covariates_of(np.arange(1)).numbers)
-            else ""
-        )
+        samples = design.samples
+        has_numbers = samples.covariates is not None and len(samples.covariates.numbers) > 0
+        for_numbers = f", and {samples.outcome.kind.adjustment}" if has_numbers else ""
         sentences.append(
             f"Selection and models were adjusted for {_joined(design.adjusted)}, through the residuals of a null "
-            f"model. Held-out samples were compared within the levels of such covariates{weighted}."
+            f"model. Held-out samples were compared within the levels of such covariates{for_numbers}."
         )
     return sentences
 
 
 def delivery(
-    model: PanelModel, kind: Kind, settings: SelectionSettings, validation: Validation | None, n_kinds: int
+    model: PanelModel,
+    samples: Samples,
+    settings: SelectionSettings,
+    validation: Validation | None,
+    kinds: Sequence[str],
 ) -> list[str]:
-    """The q-values, the model and the validation, for the methods text."""
-    limit = (
-        ""
-        if settings.false_discovery_rate is None
-        else f", and only those up to {settings.false_discovery_rate:g} were kept"
-    )
+    """The q-values, the model, which was chosen among `kinds`, and the validation, for the methods text."""
+    limit = ""
+    if settings.false_discovery_rate is not None:
+        limit = f", and only those up to {settings.false_discovery_rate:g} were kept"
     scale = "standardised values" if model.kind == PLAIN_RIDGE else "normal scores"
-    described = "random forest" if model.kind == FOREST else f"{kind.regression} on {scale}"
-    chosen = f", chosen among {n_kinds} kinds by cross-validation" if n_kinds > 1 else ""
+    described = "random forest" if model.kind == FOREST else f"{samples.outcome.kind.regression} on {scale}"
+    if len(kinds) > 1 and model.panel:
+        described += f", chosen among {len(kinds)} kinds by cross-validation"
+        if FOREST in kinds and len(samples.subjects) < FEWEST_FOREST_ROWS:
+            described += " (with so few samples, a forest competes only if two features interact)"
     is_nested = validation is not None and len(validation.folds) > 1
-    source = (
-        "the held-out scores of the validation"
-        if is_nested
-        else "cross-validation of the finished panel, which is optimistic"
-    )
+    source = "cross-validation of the finished panel, which is optimistic"
+    if is_nested:
+        source = "the held-out scores of the validation"
     sentences = [
         f"q-values come from {DRAWS} draws of row-shuffled decoys that competed in forward ridge selection{limit}.",
-        f"The model is a {described}{chosen}, and calibrated on {source}.",
+        f"The model is a {described}, and calibrated on {source}.",
     ]
     if (cutoff := model.calibration.readout.summary().get("cutoff")) is not None:
         aim = f"a {settings.cutoff} of {settings.cutoff_level:.1%}"

@@ -1,6 +1,7 @@
 """Recursive computed ABC analysis of feature importances (Lötsch & Ultsch 2023)."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from cabc_backend.models.learner import Learner, held_out_scores
 from cabc_backend.outcomes.intervals import SIGNIFICANCE
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import Pair, folds
+from cabc_backend.preprocess.impute import take
 from cabc_backend.runtime.parallel import advance, spread, step
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.filters import Association, associate
@@ -49,6 +51,8 @@ class CABCChoice(NamedTuple):
         The panel's level. With a fixed panel size, the last level that holds the whole panel.
     is_blind
         Whether the importances of all features were exactly zero.
+    judged
+        The rankings of the folds that judged the levels' accuracy, if any did.
     """
 
     ranking: np.ndarray
@@ -56,6 +60,7 @@ class CABCChoice(NamedTuple):
     levels: list[Level]
     chosen: int
     is_blind: bool
+    judged: Sequence[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -84,20 +89,26 @@ class RecursiveCABC:
         return self.settings.stop_on_accuracy and self.settings.n_features_to_select is None
 
     def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> CABCChoice:
+        if samples.covariates and (self.estimator is not None or self.function is not None):
+            samples, rows = _without_covariates(samples, rows), np.arange(len(rows))
         judges = self._stops_on_accuracy and not self.by_contribution
         levels, ranking = step(0.2 if judges else 1.0, None, lambda: self._recurse(samples, rows, seed))
         sizes = np.array([len(level.features) for level in levels])
+        judged: Sequence[np.ndarray] = ()
         if judges and len(levels) > 1:
             advance(1.0)
-            for number in np.flatnonzero(self._falls(samples, rows, seed, sizes)) - 1:
+            falls, judged = self._judge_levels(samples, rows, seed, sizes)
+            for number in np.flatnonzero(falls) - 1:
                 levels[number] = levels[number]._replace(rules=(ACCURACY, *levels[number].rules))
         competing = np.delete(levels[0].importance, list(samples.known))
-        is_blind, fixed = len(competing) > 1 and not competing.any(), self.settings.n_features_to_select
-        if fixed is None:
+        is_blind = len(competing) > 1 and not competing.any()
+        if (fixed := self.settings.n_features_to_select) is None:
             chosen = next(number for number, level in enumerate(levels) if level.rules)
-            return CABCChoice(ranking, int(sizes[chosen]), levels, chosen, is_blind)
-        size = min(max(fixed, len(samples.known)), len(ranking))
-        return CABCChoice(ranking, size, levels, int((sizes >= size).sum()) - 1, is_blind)
+            size = int(sizes[chosen])
+        else:
+            size = min(max(fixed, len(samples.known)), len(ranking))
+            chosen = int((sizes >= size).sum()) - 1
+        return CABCChoice(ranking, size, levels, chosen, is_blind, judged)
 
     def _measure(self, samples: Samples, rows: np.ndarray, association: Association) -> Measure:
         if self.by_contribution:
@@ -156,25 +167,39 @@ class RecursiveCABC:
         rules = tuple(rule for rule in holding if holding[rule])
         return Level(features, importance, ks_p, () if trimmed and not holding[ACCURACY] else rules, trimmed), following
 
-    def _falls(self, samples: Samples, rows: np.ndarray, seed: Seed, sizes: np.ndarray) -> np.ndarray:
-        """Which levels are significantly less accurate than level 0, provided that it beats chance.
+    def _judge_levels(
+        self, samples: Samples, rows: np.ndarray, seed: Seed, sizes: np.ndarray
+    ) -> tuple[np.ndarray, Sequence[np.ndarray]]:
+        """Which levels are significantly less accurate than level 0, if that beats chance; and the folds' rankings.
 
         Other rows give other levels, so each judging fold tests the top of its own ranking at each level's size.
         """
+        judge, kind = self, samples.outcome.kind
+        if self.estimator is not None and self.settings.ranks_by_contribution and self.settings.repetitions is None:
+            # An estimator's fits are slow, and the folds average out each other's noise.
+            judge = replace(self, settings=replace(self.settings, repetitions=1))
         pairs = folds(samples, rows, self.settings.folds, 1, stream(seed, Purpose.JUDGING_FOLD))
         tasks = [(pair, sizes, (*seed, Purpose.JUDGING_FOLD, fold)) for fold, pair in enumerate(pairs)]
-        scores = np.concatenate(spread(self._judge, samples, tasks), axis=2).transpose(0, 2, 1)
-        kind, predictions = (
-            samples.outcome.kind,
-            samples.outcome.predictions(scores, Ragged.of([test for _, test in pairs])),
-        )
+        rankings, by_fold = zip(*spread(judge._judge_fold, samples, tasks), strict=True)
+        scores = np.concatenate(by_fold, axis=2).transpose(0, 2, 1)
+        predictions = samples.outcome.predictions(scores, Ragged.of([test for _, test in pairs]))
         accuracy = predictions.overall(kind.accuracy)
-        return _above_zero(accuracy[0] - accuracy) & _above_zero(predictions.overall(kind.metric)[:1] - kind.chance)
+        beats_chance = _above_zero(predictions.overall(kind.metric)[:1] - kind.chance)
+        return _above_zero(accuracy[0] - accuracy) & beats_chance, rankings
 
-    def _judge(self, samples: Samples, pair: Pair, sizes: np.ndarray, seed: Seed) -> np.ndarray:
-        ranking, rng = self._recurse(samples, pair[0], seed)[1], stream(seed, Purpose.MODEL)
-        learner = self.level_learner or learner_of(FOREST, len(pair[0]))
-        return np.array([held_out_scores(samples, learner, ranking[:size], pair, rng) for size in sizes])
+    def _judge_fold(self, samples: Samples, pair: Pair, sizes: np.ndarray, seed: Seed) -> tuple[np.ndarray, np.ndarray]:
+        """The training rows' ranking, and the test rows' scores under its tops."""
+        _, ranking = self._recurse(samples, pair[0], seed)
+        learner, rng = self.level_learner or learner_of(FOREST, len(pair[0])), stream(seed, Purpose.MODEL)
+        return ranking, np.array([held_out_scores(samples, learner, ranking[:size], pair, rng) for size in sizes])
+
+
+def _without_covariates(samples: Samples, rows: np.ndarray) -> Samples:
+    """These rows, less what the covariates explain of each feature, for a measure that knows nothing of them."""
+    features = np.arange(len(samples.values))
+    part, competing = take(samples, features, rows), np.setdiff1d(features, samples.known)
+    part.values[competing] = samples.covariates_of(rows).remove(part.values[competing])
+    return part
 
 
 def _above_zero(by_fold: np.ndarray) -> np.ndarray:

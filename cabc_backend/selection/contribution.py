@@ -42,6 +42,9 @@ class ForestEffort(NamedTuple):
     repeats: int | None = None
     folds: int = 5
 
+    def runs_on(self, n_rows: int) -> bool:
+        return n_rows >= _FEWEST_FOREST_ROWS or self.n_trees is not None or self.repeats is not None
+
 
 class TermVectors(NamedTuple):
     """The terms of some features, as unit vectors.
@@ -118,10 +121,8 @@ class Contribution:
         if len(pairs):
             products = unit_vectors(covariates.remove(unit_vectors(ranks[pairs].prod(axis=1))), _SHORTEST)
             residuals = residuals_of(self._targets, np.vstack([vectors[leaders], products]))
-            self._vectors, self._factors = (
-                np.vstack([vectors, products]),
-                np.vstack([self._factors, self._factors[pairs, 0]]),
-            )
+            self._vectors = np.vstack([vectors, products])
+            self._factors = np.vstack([self._factors, owners[pairs]])
             self._gains = self._forward(self._vectors)
         self._of_forests = _forest_gains(part, residuals, effort, rng)
         self._of_forests[list(part.known)] = 0
@@ -166,7 +167,7 @@ def _forest_gains(
     It is zero unless their held-out predictions are clearly right, and for features that do not stand out.
     """
     gains, rows = np.zeros(len(samples.values)), np.arange(len(samples.subjects))
-    if len(rows) < _FEWEST_FOREST_ROWS and effort.n_trees is effort.repeats is None:
+    if not effort.runs_on(len(rows)):
         return gains
     rows = at_most(samples, rows, min(_MOST_FOREST_ROWS, _MOST_FOREST_CELLS // len(gains)), rng)
     part, everything = take(samples, np.arange(len(gains)), rows), Ragged.of([np.arange(len(gains))])

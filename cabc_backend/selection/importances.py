@@ -105,17 +105,16 @@ def _falls(data: list[Matrix], split: Splits, options: ForestOptions, n_shuffles
 
 @dataclass
 class ByFunction(Measure):
-    """Whatever ``function(X, y)`` returns. y holds the class codes, or else the outcome's residuals."""
+    """Whatever ``function(X, y)`` returns. y holds the class codes, or else the standardised residuals."""
 
     function: ImportanceFunction
 
     def weigh(self, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         samples, rows = completed(self.samples, features, self.rows)
         outcome, values = samples.outcome.take(rows), samples.values[:, rows].astype(np.float64)
-        if samples.covariates:
-            adjusted = np.setdiff1d(np.arange(len(values)), samples.known)
-            values[adjusted] = samples.covariates_of(rows).remove(values[adjusted])
-        y = outcome.targets[0] if outcome.class_codes is None else outcome.class_codes
+        y = outcome.class_codes
+        if y is None:
+            y = outcome.targets[0] / (outcome.targets[0].std() or 1)
         importance = np.asarray(self.function(values.T, y), np.float64)
         if importance.shape != features.shape or not np.isfinite(importance).all():
             raise InputError(

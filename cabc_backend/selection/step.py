@@ -27,7 +27,8 @@ from cabc_backend.selection.clustering import cluster
 from cabc_backend.selection.filters import associate
 from cabc_backend.settings.methods import StepSettings
 
-_HEAT_SPLITS, _FINALISTS_PER_PLACE, _FINALIST_SHARE = 2, 3, 0.15
+HEAT_SPLITS = 2
+_FINALISTS_PER_PLACE, _FINALIST_SHARE = 3, 0.15
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Recipe:
     Attributes
     ----------
     feature_sets
-        Sorted lists of features that take the place of clusters. They may overlap or be empty.
+        Sorted lists of features that take the place of clusters. They may overlap or be empty, and hold no known one.
     estimator
         A scikit-learn estimator that takes the place of the settings' learner.
     """
@@ -111,7 +112,7 @@ class Stepper:
         pairs = splits.holdouts(
             self._samples, self._fitted, self.settings.scoring_test_share, effort.scoring_splits, rng
         )
-        self._scoring, self._heats = Splits.of(pairs, rng), Splits.of(pairs[:_HEAT_SPLITS], rng)
+        self._scoring, self._heats = Splits.of(pairs, rng), Splits.of(pairs[:HEAT_SPLITS], rng)
         self._whole = Splits.of([(self._fitted, test)], stream(seed, Purpose.MODEL))
         self._merits: dict[bytes, tuple[float, float]] = {}
         self._importances: dict[bytes, np.ndarray] = {}

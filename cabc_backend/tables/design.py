@@ -1,6 +1,7 @@
 """The design of a study: what must be adjusted for, what is known already, and how the values are to be prepared."""
 
-from collections.abc import Sequence
+from ast import literal_eval
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,11 @@ class Design:
     notes: list[str]
 
 
+def unquoted(adjusted: Iterable[str]) -> list[str]:
+    """What is adjusted for, with the columns' names as the table spells them."""
+    return [name if name in (DEPTH, PAIRS) else literal_eval(name) for name in adjusted]
+
+
 def read_design(dataset: Dataset, columns: Columns, adjusted: Sequence[str], settings: MethodSettings) -> Design:
     """`adjusted` are the columns of `columns_to_adjust`, which must be no candidates. Sites are adjusted for too."""
     samples = dataset.samples._replace(known=tuple(dataset.always_kept(settings.always_keep)))
@@ -58,9 +64,8 @@ def read_design(dataset: Dataset, columns: Columns, adjusted: Sequence[str], set
     covariates = adjustment.combined(list(parts.values()))
     if adjustment.leaves_nothing(samples, covariates):
         culprits = [name for name, part in parts.items() if adjustment.leaves_nothing(samples, part)]
-        return Design(
-            samples, normalisation, [], culprits or list(parts), _notes(samples, normalisation, (), False, settings)
-        )
+        notes = _notes(samples, normalisation, (), False, settings)
+        return Design(samples, normalisation, [], culprits or list(parts), notes)
     return Design(samples._replace(covariates=covariates), normalisation, list(parts), [], notes)
 
 

@@ -24,6 +24,7 @@ from cabc_backend.tables.observed import as_numbers, read_measurements, read_tim
 _CHOICES_FOR_CLASSES = {"learner": "svm", "filter": "levene"}
 _READ_AS = {"classes": "classes", "continuous": "a number", "survival": "a survival time"}
 _AS_NUMBER = "set outcome (Kind of outcome) to continuous"
+_FAR_ROWS, _RULING = 0.05, 0.95  # so small a share of the rows with so large a share of the variance is named
 
 
 class Target(NamedTuple):
@@ -59,7 +60,7 @@ def read_target(
     if kind == "continuous":
         rows, values, _, warnings = read_measurements(column, name)
         _refuse_constant(values, name)
-        return Target(rows, Continuous(values), warnings)
+        return Target(rows, Continuous(values), [*warnings, *_far_value_warnings(values, rows, name)])
     if event_column is None:
         raise InputError(f"A survival outcome needs event (Event column), which says how each time in {name!r} ended.")
     return _survival(column, event_column, settings)
@@ -162,6 +163,21 @@ def _refuse_constant(values: np.ndarray, name: str) -> None:
         raise InputError(f"No row has an outcome in {name!r}; choose the column that holds it.")
     if values.min() == values.max():
         raise InputError(f"The outcome {name!r} is {values[0]:g} in every row, so there is nothing to predict.")
+
+
+def _far_value_warnings(values: np.ndarray, rows: np.ndarray, name: str) -> list[str]:
+    """Name the few values, such as typing errors, that hold nearly all of a measured outcome's variance."""
+    distances = np.abs(values - np.median(values))
+    order = np.argsort(-distances, kind="stable")
+    squares = np.cumsum((distances[order] / distances.max()) ** 2)
+    n_far = int(np.searchsorted(squares, _RULING * squares[-1])) + 1
+    if n_far > max(1, _FAR_ROWS * len(values)):
+        return []
+    return [
+        f"Nearly all the variance of {name!r} comes from {counted(n_far, 'value')}, the farthest being "
+        f"{values[order[0]]:g} in row {rows[order[0]] + 1}. Such values rule the panel and its figures; correct them "
+        "if they are errors, or take the outcome's logarithm."
+    ]
 
 
 def _check_class_sizes(outcome: Classes, subjects: np.ndarray, target: str, fewest: int, unit: str) -> None:

@@ -27,6 +27,7 @@ STEADY = 0.017  # the standard deviation of the headline figure over seeds, at w
 MOST_REPEATS = 15
 _DETAILED_REPEATS = 3  # those that also test the ranking's tops
 _CALIBRATING_REPEATS = 5
+_SUBJECTS_IN_FIRST_REPEATS, _SUBJECTS_IN_ALL_REPEATS = 400, 850  # the fewer there are, the more repeats they need
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,10 +110,13 @@ class Validation:
 
     @property
     def better_than_chance(self) -> bool:
-        """The permutation test decides if there was one, and otherwise the lower limit of the added value."""
+        """The permutation test decides if there was one, and otherwise the lower limit of the added value.
+
+        Known features can do worse than chance by luck. A lead over them counts only if it also leads beyond chance.
+        """
         if not np.isnan(self.permutation_p):
             return self.permutation_p <= SIGNIFICANCE
-        return self.added_value.low > 0
+        return self.added_value.low > 0 and self.panel.estimate().low > self.samples.outcome.kind.chance
 
     def mean_scores(self) -> np.ndarray:
         """Each row's calibrated scores, averaged over the repeats; NaN for a row that was never tested."""
@@ -192,16 +196,24 @@ def outer_pairs(
     return splits.folds(samples, rows, settings.outer_folds, 1, rng)
 
 
-def fixed_repeats(sites: np.ndarray | None, settings: SelectionSettings) -> int | None:
+def _fixed_repeats(sites: np.ndarray | None, settings: SelectionSettings) -> int | None:
     """The number of repeats, if it does not follow the data."""
     if sites is not None or settings.validation == "holdout":
         return 1
     return settings.outer_repeats or settings.options.outer_repeats
 
 
-def expected_repeats(n_subjects: int) -> int:
-    """About how many repeats a weak signal needs, for the progress report."""
-    return int(np.clip(850 // n_subjects, 1, MOST_REPEATS))
+def _expected_repeats(samples: Samples, sites: np.ndarray | None, settings: SelectionSettings) -> tuple[int, int]:
+    """For the progress report: about how many repeats a weak signal needs, and how many all permutations take."""
+    n_subjects = int(samples.subjects.max()) + 1
+    real = _fixed_repeats(sites, settings) or int(np.clip(_SUBJECTS_IN_ALL_REPEATS // n_subjects, 1, MOST_REPEATS))
+    return real, settings.permutations * min(real, _DETAILED_REPEATS)
+
+
+def expected_folds(samples: Samples, sites: np.ndarray | None, settings: SelectionSettings) -> int:
+    """About how many folds `validate` will run."""
+    per_repeat = len(outer_pairs(samples, sites, settings, (settings.random_state,)))
+    return per_repeat * sum(_expected_repeats(samples, sites, settings))
 
 
 def validate(
@@ -213,11 +225,11 @@ def validate(
     upper_variance_factor: float = 1.0,
 ) -> Validation:
     """Validate a pipeline, and test it against permuted outcomes if the settings ask for that."""
-    seed, fixed, n_subjects = (settings.random_state,), fixed_repeats(sites, settings), int(samples.subjects.max()) + 1
-    expected = fixed or expected_repeats(n_subjects)
-    share = expected / (expected + settings.permutations * min(expected, _DETAILED_REPEATS))
+    seed, fixed = (settings.random_state,), _fixed_repeats(sites, settings)
+    expected, permuted = _expected_repeats(samples, sites, settings)
+    share = expected / (expected + permuted)
     validation = Validation(_adjusted(samples), [], curve, upper_variance_factor)
-    wanted = fixed or min(_DETAILED_REPEATS, math.ceil(400 / n_subjects))
+    wanted = fixed or min(_DETAILED_REPEATS, math.ceil(_SUBJECTS_IN_FIRST_REPEATS / (samples.subjects.max() + 1)))
     while len(validation.repeats) < wanted:
         advance(share * (1.0 if fixed else 0.95 * wanted / max(wanted, expected)), "Validating")
         more = _repeats(samples, pipeline, sites, settings, seed, range(len(validation.repeats), wanted), curve)
