@@ -15,7 +15,7 @@ def holdouts(samples: Samples, rows: np.ndarray, test_share: float, count: int, 
     n_test = np.minimum(np.maximum(1, np.floor(sizes * test_share + 0.5)), sizes - 1)
     pairs = []
     for _ in range(count):
-        tested = (_shuffled_places(strata, rng) - (np.cumsum(sizes) - sizes)[strata] < n_test[strata])[subject_of]
+        tested = (_places_within(strata, rng) < n_test[strata])[subject_of]
         pairs.append((rows[~tested], rows[tested]))
     return pairs
 
@@ -43,42 +43,57 @@ def undersample(samples: Samples, rows: np.ndarray, rng: np.random.Generator) ->
         return rows
     y = samples.outcome.forest_classes[rows]
     sizes = np.bincount(y)
-    return rows[_shuffled_places(y, rng) - (np.cumsum(sizes) - sizes)[y] < sizes[sizes > 0].min()]
+    return rows[_places_within(y, rng) < sizes[sizes > 0].min()]
 
 
 def at_most(samples: Samples, rows: np.ndarray, most: int | None, rng: np.random.Generator) -> np.ndarray:
     """About `most` random ones of `rows`. Each stratum gives an equal number, or all that it has."""
     if most is None or len(rows) <= most:
         return rows
-    strata = samples.outcome.strata[rows]
-    sizes = np.bincount(strata)
-    places = _shuffled_places(strata, rng) - (np.cumsum(sizes) - sizes)[strata]
+    places = _places_within(samples.outcome.strata[rows], rng)
     return rows[places <= np.partition(places, most)[most]]
 
 
-def permutation(samples: Samples, rng: np.random.Generator, by_outcome: bool = True) -> np.ndarray:
+def permutation(samples: Samples, rng: np.random.Generator) -> np.ndarray:
     """For each row, a random row to take its outcome from.
 
     Outcomes move between subjects of one level of the covariates. A subject with several outcomes takes those of
-    one with equally many rows, in a random order. Without `by_outcome` all subjects do, and no row gives twice.
+    one with equally many rows, in a random order.
     """
-    observed, subjects, rows = samples.outcome.observed, samples.subjects, np.arange(len(samples.subjects))
-    levels = samples.covariates_of(rows).levels
-    row_of = np.zeros(subjects.max() + 1, np.int64)
-    row_of[subjects] = rows
+    observed, subjects = samples.outcome.observed, samples.subjects
+    row_of, level_of = _one_row_each(samples)
     mixed = np.bincount(subjects, observed[row_of][subjects] != observed) > 0
-    mixed |= not by_outcome
-    level_of = levels[row_of]
     row_of[~mixed] = _shuffled_within(row_of[~mixed], level_of[~mixed], rng)
-    sizes = np.bincount(subjects)
-    lines = (
-        np.lexsort((rng.random(len(rows)), order[subjects], level_of[subjects], sizes[subjects], mixed[subjects]))
-        for order in (np.arange(len(sizes)), rng.permutation(len(sizes)))
-    )
-    takers, donors = lines
-    swapped = np.empty(len(rows), np.int64)
-    swapped[takers] = donors
+    swapped = _swapped(subjects, (level_of, np.bincount(subjects), mixed), rng)
     return np.where(mixed[subjects], swapped, row_of[subjects])
+
+
+def decoy_rows(samples: Samples, rng: np.random.Generator) -> np.ndarray:
+    """For each row, a random row to take its features from.
+
+    A subject takes the rows of one of its level that has from half to twice as many. Were only equal ones to swap,
+    many would keep their own.
+    """
+    _, level_of = _one_row_each(samples)
+    _, size_class = np.frexp(np.bincount(samples.subjects))
+    return _swapped(samples.subjects, (level_of, size_class), rng)
+
+
+def _one_row_each(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+    """A row of each subject, and its level of the covariates."""
+    row_of = np.zeros(samples.subjects.max() + 1, np.int64)
+    row_of[samples.subjects] = np.arange(len(samples.subjects))
+    return row_of, samples.covariates_of(row_of).levels
+
+
+def _swapped(subjects: np.ndarray, traits: tuple[np.ndarray, ...], rng: np.random.Generator) -> np.ndarray:
+    """For each row, a row of a random subject with the same `traits` as its own. Too few rows are used again."""
+    sizes = np.bincount(subjects)
+    starts, donor_of = np.cumsum(sizes) - sizes, np.empty(len(sizes), np.int64)
+    donor_of[np.lexsort(traits)] = np.lexsort((rng.permutation(len(sizes)), *traits))
+    donors, turns = donor_of[subjects], _places_within(subjects, rng)
+    by_subject = np.argsort(_shuffled_places(subjects, rng))
+    return by_subject[starts[donors] + turns % sizes[donors]]
 
 
 def subject_counts(samples: Samples, rows: np.ndarray) -> np.ndarray:
@@ -101,6 +116,12 @@ def _shuffled_places(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray
     places = np.empty(len(strata), np.int64)
     places[np.lexsort((rng.random(len(strata)), strata))] = np.arange(len(strata))
     return places
+
+
+def _places_within(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each item's random place in its own stratum, from 0."""
+    sizes = np.bincount(strata)
+    return _shuffled_places(strata, rng) - (np.cumsum(sizes) - sizes)[strata]
 
 
 def _shuffled_within(values: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -60,15 +60,18 @@ def benjamini_hochberg(p_values: np.ndarray, n_tests: int) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
-def associate(samples: Samples, rows: np.ndarray, test: str = "t-test") -> Association:
+def associate(
+    samples: Samples, rows: np.ndarray, test: str = "t-test", donors: np.ndarray | None = None
+) -> Association:
     """Test all features on `rows`, using the values that are there. Known features cannot be tested.
 
     For classes, "t-test" is Student's, which is one-way ANOVA when there are more than two, and "levene" is the same
     test on the absolute deviations from the class means. Otherwise it is the test of a partial correlation with the
-    outcome's residuals.
+    outcome's residuals. With `donors`, the values come from those rows, which needs no shuffled copy of them.
     """
     n_features, size = len(samples.values), max(1, _TASK_CELLS // len(rows))
-    tasks = [(rows, slice(start, min(start + size, n_features)), test) for start in range(0, n_features, size)]
+    donors = rows if donors is None else donors
+    tasks = [(rows, donors, slice(start, start + size), test) for start in range(0, n_features, size)]
     parts = [_associate(samples, *tasks[0])] if len(tasks) == 1 else spread(_associate, samples, tasks)
     share, between, within = np.hstack(parts)
     share[(between < 1) | (within < 1)] = np.nan
@@ -76,13 +79,13 @@ def associate(samples: Samples, rows: np.ndarray, test: str = "t-test") -> Assoc
     return Association(share, between, within)
 
 
-def _associate(samples: Samples, rows: np.ndarray, features: slice, test: str) -> np.ndarray:
+def _associate(samples: Samples, rows: np.ndarray, donors: np.ndarray, features: slice, test: str) -> np.ndarray:
     outcome, covariates = samples.outcome.take(rows), samples.covariates_of(rows)
     values, is_text = samples.values[features], samples.is_text[features]
     figures = np.empty((3, len(values)))
     for block in blocks(len(values), len(rows)):
         pause()
-        part = values[block].take(rows, axis=1)
+        part = values[block].take(donors, axis=1)
         if samples.fills_low is not None:
             lowest = np.fmin.reduce(part, axis=1, keepdims=True)
             np.copyto(part, lowest, where=np.isnan(part) & samples.fills_low[features][block, None])
@@ -97,21 +100,21 @@ def _associate(samples: Samples, rows: np.ndarray, features: slice, test: str) -
 
 
 def _test(values: np.ndarray, outcome: Outcome, covariates: Covariates, test: str) -> np.ndarray:
-    known: np.ndarray | None = ~np.isnan(values)
-    assert known is not None
-    if known.all():
-        known, n_known = None, np.full(len(values), values.shape[1])
+    """The fields of an `Association`, as rows. The `values` are overwritten."""
+    missing = np.isnan(values)
+    known = ~missing if missing.any() else None
+    if known is None:
+        n_known = np.full(len(values), values.shape[1])
         values -= values[:, :1].copy()  # so that a constant becomes exactly zero
     else:
         n_known = known.sum(axis=1)
         values -= np.fmin.reduce(values, axis=1, keepdims=True)
-        np.copyto(values, 0, where=~known)
+        np.copyto(values, 0, where=missing)
     if test == "levene":
         member = np.eye(outcome.strata.max() + 1, dtype=np.float32)[outcome.strata]
         counts = member.sum(axis=0) if known is None else known @ member
-        values = np.abs(values - (values @ member / np.maximum(counts, 1)) @ member.T) * (
-            True if known is None else known
-        )
+        values = np.abs(values - (values @ member / np.maximum(counts, 1)) @ member.T)
+        np.copyto(values, 0, where=missing)
     values -= (values @ np.ones(values.shape[1], np.float32) / np.maximum(n_known, 1).astype(np.float32))[:, None]
     if known is not None:
         values *= known

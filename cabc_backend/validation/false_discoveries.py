@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cabc_backend.outcomes.samples import Samples
-from cabc_backend.outcomes.splits import permutation
+from cabc_backend.outcomes.splits import decoy_rows
 from cabc_backend.preprocess.impute import take
+from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.runtime.parallel import advance, spread, step
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.contribution import Contribution, ForestEffort, TermVectors
@@ -79,20 +80,19 @@ def _rates(n_decoys: np.ndarray) -> Luck:
 def _compete(contest: _Contest, rows: np.ndarray, seed: Seed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The features' gains against one draw of decoys, the decoys' gains, and how many decoys reach each bar alone."""
     samples, contribution, terms, bars = contest
-    study = take(samples, contribution.features[:0], rows)
+    study = take(samples, np.empty(0, np.int64), rows)  # the outcome, subjects and covariates alone
     study = study._replace(subjects=np.unique(study.subjects, return_inverse=True)[1])
-    order = permutation(study, stream(seed), by_outcome=False)
-    donors = rows[order]
-    # Testing the donors' features against these rows' outcomes needs no shuffled copy of the matrix.
-    takers = np.arange(len(samples.subjects))
-    takers[donors] = rows
-    moved = samples._replace(outcome=samples.outcome.take(takers), covariates=samples.covariates_of(takers))
-    association = associate(moved, donors)
+    order = decoy_rows(study, stream(seed))
+    association = associate(samples, rows, donors=rows[order])
     if terms is None:
-        part = take(moved, np.sort(association.order()[:_MOST_COMPETING]), donors)
-        decoys = TermVectors.of(part).competing(part)
+        best = take(samples, np.sort(association.order()[:_MOST_COMPETING]), rows[order])
+        shuffled, known = TermVectors.of(best), best.known
     else:
-        decoys = terms._replace(vectors=terms.vectors[:, order]).competing(study._replace(known=samples.known))
+        vectors = terms.vectors[:, order]
+        if np.bincount(order).max() > 1:
+            vectors = unit_vectors(vectors)
+        shuffled, known = terms._replace(vectors=vectors), samples.known
+    decoys = shuffled.competing(study._replace(known=known))
     own, gains = contribution.weigh_against(decoys.vectors)
     shares = np.sort(np.nan_to_num(association.share))
     return own, np.bincount(decoys.features, gains), len(shares) - shares.searchsorted(bars)

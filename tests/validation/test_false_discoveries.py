@@ -42,6 +42,17 @@ def test_decoys_keep_the_rows_of_a_subject_together():
     assert n_found <= 2
 
 
+def test_markers_pass_although_no_two_subjects_have_equally_many_rows():
+    """Decoys that moved only between subjects of one size would be the features themselves."""
+    rng, subjects, q_values = np.random.default_rng(0), np.repeat(np.arange(30), np.arange(30) + 1), []
+    for seed in range(4):
+        X, y = planted(30, 30, n_markers=3, shift=2, seed=seed)
+        noisy = X[subjects] + 0.3 * rng.normal(size=(len(subjects), 30))
+        q_values.append(luck_of(samples_of(noisy, y[subjects], subjects)).q_values)
+    passes = np.array(q_values) <= 0.1
+    assert passes[:, :3].mean() > 0.8 and passes[:, 3:].mean() < 0.05
+
+
 def test_a_feature_of_the_batch_is_no_discovery():
     X, y = planted(120, 40, n_markers=1)
     batch = y ^ (np.arange(120) % 5 == 0)
