@@ -15,7 +15,7 @@ _HOMES = {
     "RecursiveCABCSelector": "estimators",
     "abc_analysis": "abc.sets",
     "load_model": "api",
-    "score_clusters": "estimators",
+    "score_clusters": "cluster_scores",
     "select_features": "api",
 }
 __all__ = list(_HOMES)

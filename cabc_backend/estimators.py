@@ -1,52 +1,33 @@
-"""The scikit-learn selectors, and `score_clusters`. They select as the nodes do, and do not validate."""
+"""The scikit-learn selectors. They select as the nodes do, and do not validate."""
 
-import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
-from inspect import getdoc
-from numbers import Integral
-from textwrap import fill
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cabc_backend.analyses.analysis import Analysis
 from cabc_backend.analyses.cabc import CABCAnalysis
-from cabc_backend.analyses.cluster_scorer import ScorerAnalysis
 from cabc_backend.analyses.rce_ife import RCEIFEAnalysis
-from cabc_backend.estimator_input import by_name, checked, named_like
+from cabc_backend.estimator_input import checked, named_like
+from cabc_backend.estimator_runs import (
+    document_settings,
+    feature_pairs,
+    pop_estimator,
+    read_arguments,
+    run_select,
+)
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.selection.importances import ImportanceFunction
-from cabc_backend.selection.procedure import Choice, panel_of
-from cabc_backend.settings.methods import CABCMethod, ClusterScorerMethod, MethodSettings, RCEIFEMethod
+from cabc_backend.settings.methods import CABCMethod, MethodSettings, RCEIFEMethod
 from cabc_backend.settings.table import TableSettings
-from cabc_backend.tables.arrays import column_names, is_table, read_study_arrays
+from cabc_backend.tables.arrays import is_table
 from cabc_backend.tables.dataset import Dataset
-from cabc_backend.tables.design import Design
-from cabc_backend.tables.feature_sets import group_pairs
-
-ChoiceT = TypeVar("ChoiceT", bound=Choice)
-SettingsT = TypeVar("SettingsT", bound=MethodSettings)
-
-_READING = ("include", "guess_subject", "letter_case")  # of the table's settings
-_COLUMN_LISTS = ("always_keep", "adjust_for", "include")
-
-
-def _document(target: Any, method: type[MethodSettings]) -> None:
-    """Put the settings' own help in place of the line "<settings>" in a docstring."""
-    entries = [
-        f"{name} : {' or '.join(map(repr, spec.choices)) or spec.kind}, default={spec.default!r}\n"
-        + fill(spec.help, 100, initial_indent="    ", subsequent_indent="    ")
-        for name, spec in (method.specs() | {name: TableSettings.specs()[name] for name in _READING}).items()
-    ]
-    target.__doc__ = (getdoc(target) or "").replace("<settings>", "\n".join(entries))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -85,7 +66,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         X = checked(X)
         validate_data(self, named_like(X), y, skip_check_array=True)
         analysis = self._analysis(X, y, groups, self.get_params(deep=False))
-        choice, delivered = _select(analysis, self.scheduler)
+        choice, delivered = run_select(analysis, self.scheduler)
         best = analysis.dataset.positions[delivered.ranking]
         order = np.concatenate([best, np.setdiff1d(np.arange(X.shape[1]), best, assume_unique=True)])
         self.ranking_ = np.argsort(order) + 1
@@ -103,9 +84,9 @@ class _Selector(SelectorMixin, BaseEstimator):
         validate_data(self, named_like(X), skip_check_array=True, reset=False)
         if isinstance(X, pd.DataFrame):
             return _as_wanted(X.iloc[:, chosen], self)
-        return _as_wanted(
-            X[:, chosen.tolist()] if hasattr(X, "to_arrow") else X.select(chosen.tolist()).to_pandas(), self
-        )
+        if hasattr(X, "to_arrow"):  # polars
+            return _as_wanted(X[:, chosen.tolist()], self)
+        return _as_wanted(X.select(chosen.tolist()).to_pandas(), self)
 
     def _analysis(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> Analysis[Any]:
         raise NotImplementedError
@@ -185,9 +166,9 @@ class RCEIFESelector(_Selector):
     positive_class: Any = None
 
     def _analysis(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> RCEIFEAnalysis:
-        estimator = _pop_estimator(parameters)
-        dataset, design, settings = _read(RCEIFEMethod, X, y, groups, parameters)
-        return RCEIFEAnalysis(dataset, design, settings, _pairs(self.feature_groups, X, dataset), estimator)
+        estimator = pop_estimator(parameters)
+        dataset, design, settings = read_arguments(RCEIFEMethod, X, y, groups, parameters)
+        return RCEIFEAnalysis(dataset, design, settings, feature_pairs(self.feature_groups, X, dataset), estimator)
 
     def _keep(self, choice: Any, dataset: Dataset) -> None:
         self.survival_ = np.zeros(len(self.support_))
@@ -248,131 +229,18 @@ class RecursiveCABCSelector(_Selector):
     def _analysis(self, X: Any, y: Any, groups: Any, parameters: dict[str, Any]) -> CABCAnalysis:
         if not (self.importance is None or callable(self.importance)):
             raise InputError(f"importance is {self.importance!r}; give a function of X and y, or None.")
-        return CABCAnalysis(*_read(CABCMethod, X, y, groups, parameters), self.estimator, self.importance)
+        return CABCAnalysis(*read_arguments(CABCMethod, X, y, groups, parameters), self.estimator, self.importance)
 
     def _keep(self, choice: Any, dataset: Dataset) -> None:
         self.level_sizes_ = [len(level.features) for level in choice.levels]
         self.stop_rules_ = choice.levels[choice.chosen].rules
 
 
-class ClusterScores(NamedTuple):
-    """What `score_clusters` found. The tables are those of the Cluster Scorer node.
-
-    Attributes
-    ----------
-    clusters
-        A row per cluster, best first. Its scores are optimistic, since clusters are chosen on them.
-    members
-        A row per cluster and feature.
-    performance
-        The best 1, 2, ... clusters together, on the test rows of the repetitions.
-    selected
-        The features of the kept clusters, best first.
-    """
-
-    clusters: pd.DataFrame
-    members: pd.DataFrame
-    performance: pd.DataFrame
-    selected: list[str]
-
-
-def score_clusters(
-    X: Any,
-    y: Any,
-    groups: Any = None,
-    *,
-    feature_groups: Any = None,
-    positive_class: Any = None,
-    scheduler: str | None = None,
-    **settings: Any,
-) -> ClusterScores:
-    """Group the features, or take given groups, and rank the groups by how well each predicts the outcome.
-
-    Parameters
-    ----------
-    X, y, groups
-        The samples, outcome and subjects, as in `RCEIFESelector.fit`.
-    feature_groups, positive_class, scheduler
-        As in `RCEIFESelector`, which also says what more `learner` and `random_state` take.
-    <settings>
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True)
-    >>> score_clusters(X, y, n_clusters=4, repetitions=0).clusters["rank"].tolist()
-    [1, 2, 3, 4]
-    """
-    if unknown := settings.keys() - {*ClusterScorerMethod.specs(), *_READING}:
-        raise TypeError(f"score_clusters() got an unexpected keyword argument {min(unknown)!r}")
-    estimator = _pop_estimator(settings)
-    X = checked(X)
-    dataset, design, method = _read(ClusterScorerMethod, X, y, groups, settings | {"positive_class": positive_class})
-    analysis = ScorerAnalysis(dataset, design, method, _pairs(feature_groups, X, dataset), estimator)
-    choice, delivered = _select(analysis, scheduler)
-    tables = analysis.describe(choice, None).tables
-    clusters, members, performance = (tables[name].to_pandas() for name in ClusterScores._fields[:3])
-    return ClusterScores(clusters, members, performance, [dataset.names[i] for i in panel_of(delivered)])
-
-
-_document(RCEIFESelector, RCEIFEMethod)
-_document(RecursiveCABCSelector, CABCMethod)
-_document(score_clusters, ClusterScorerMethod)
+document_settings(RCEIFESelector, RCEIFEMethod)
+document_settings(RecursiveCABCSelector, CABCMethod)
 
 
 def _as_wanted(frame: Any, selector: _Selector) -> Any:
     """An array, unless `set_output` asks for a table: scikit-learn then keeps this one's types."""
     wanted = getattr(selector, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
     return frame.to_numpy() if wanted == "default" else frame
-
-
-def _read(
-    method: type[SettingsT], X: Any, y: Any, groups: Any, parameters: dict[str, Any]
-) -> tuple[Dataset, Design, SettingsT]:
-    names = column_names(X)
-    parameters = parameters | {name: by_name(parameters.get(name, ()), names) for name in _COLUMN_LISTS}
-    if not isinstance(parameters.get("random_state", 0), Integral):
-        parameters["random_state"] = check_random_state(parameters["random_state"]).randint(2**31 - 1)
-    settings = method(**{name: parameters[name] for name in method.specs() if name in parameters})
-    options = {name: parameters[name] for name in (*_READING, "positive_class") if name in parameters}
-    return *read_study_arrays(X, y, groups, settings, **options), settings
-
-
-def _pop_estimator(parameters: dict[str, Any]) -> Any:
-    """Take a learner that is no built-in's name out of the parameters."""
-    return None if isinstance(parameters.get("learner", ""), str) else parameters.pop("learner")
-
-
-def _pairs(feature_groups: Any, X: Any, dataset: Dataset) -> pa.Table | None:
-    """Given groups as a table with a row per group and feature."""
-    if feature_groups is None:
-        return None
-    if isinstance(feature_groups, pd.DataFrame):
-        pairs = group_pairs(pa.Table.from_pandas(feature_groups, preserve_index=False), dataset.names)
-    elif isinstance(feature_groups, Mapping):
-        names = column_names(X)
-        rows = [
-            {"group": str(group), "feature": feature}
-            for group, members in feature_groups.items()
-            for feature in by_name(members, names) or [""]
-        ]
-        pairs = pa.Table.from_pylist(rows, pa.schema({"group": pa.string(), "feature": pa.string()}))
-    else:
-        raise InputError("feature_groups must map each group's name to its columns, or be a DataFrame of pairs.")
-    return pairs
-
-
-def _select(analysis: Analysis[ChoiceT], scheduler: str | None) -> tuple[ChoiceT, Choice]:
-    """The method's own choice, and the one that is delivered."""
-    for message in analysis.warnings:
-        warnings.warn(message, stacklevel=3)
-    if inseparable := analysis.design.inseparable:
-        warnings.warn(
-            f"y and {' and '.join(inseparable)} cannot be told apart, so the panel may be an artefact.", stacklevel=3
-        )
-
-    def work() -> tuple[ChoiceT, Choice]:
-        choice = analysis.select()
-        return choice, analysis.delivered(choice)
-
-    return analysis.run(work, scheduler=scheduler)

@@ -16,7 +16,14 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from cabc_backend import FeatureNormaliser, InputError, RCEIFESelector, RecursiveCABCSelector, score_clusters
+from cabc_backend import (
+    FeatureNormaliser,
+    InputError,
+    RCEIFESelector,
+    RecursiveCABCSelector,
+    cluster_scores,
+    score_clusters,
+)
 from cabc_backend import estimators as selectors
 from cabc_backend.analyses.cabc import run_cabc
 from cabc_backend.analyses.cluster_scorer import run_cluster_scorer
@@ -55,7 +62,8 @@ def test_estimator_checks(estimator, check):
 
 
 def test_docstring_examples():
-    assert doctest.testmod(selectors) == (0, 9)
+    assert doctest.testmod(selectors) == (0, 6)
+    assert doctest.testmod(cluster_scores) == (0, 3)
 
 
 @pytest.mark.parametrize(("kind", "method"), [(RCEIFESelector, RCEIFEMethod), (RecursiveCABCSelector, CABCMethod)])

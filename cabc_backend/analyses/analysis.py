@@ -20,7 +20,7 @@ from cabc_backend.settings.methods import MethodSettings
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.design import Design
 from cabc_backend.validation.false_discoveries import Luck, measure_luck, passing
-from cabc_backend.validation.nested import Validation
+from cabc_backend.validation.figures import Validation
 
 ChoiceT = TypeVar("ChoiceT", bound=Choice)
 T = TypeVar("T")

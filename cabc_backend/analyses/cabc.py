@@ -1,6 +1,7 @@
 """Recursive cABC Selector and ``cabc select``."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from cabc_backend.settings.protocols import PAPERS_TREES
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.design import Design
 from cabc_backend.tables.names import counted
-from cabc_backend.validation.nested import Validation
+from cabc_backend.validation.figures import Validation
 
 _DRAWS, _DRAW_LEAVES_OUT = 100, 0.2  # the paper's interval: percentiles over random 80% draws of the hold-out
 
@@ -37,7 +38,7 @@ def run_cabc(table: pa.Table, settings: CABCSettings, **options: Any) -> Selecti
     """Select a panel by recursive cABC analysis and validate the selection. `options` are `run_selection`'s."""
     if settings.validation == "auto":
         settings = replace(settings, validation=settings.options.cabc_validation)
-    return run_selection(table, settings, lambda dataset, design: CABCAnalysis(dataset, design, settings), **options)
+    return run_selection(table, settings, partial(CABCAnalysis, settings=settings), **options)
 
 
 class CABCAnalysis(Analysis[CABCChoice]):

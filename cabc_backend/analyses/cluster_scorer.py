@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,16 +20,14 @@ from cabc_backend.settings.methods import ClusterScorerMethod
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.design import Design
 from cabc_backend.tables.feature_sets import Groups
-from cabc_backend.validation.nested import Validation
+from cabc_backend.validation.figures import Validation
 
 
 def run_cluster_scorer(
     table: pa.Table, settings: ClusterScorerSettings, *, groups: pa.Table | None = None, **options: Any
 ) -> SelectionResult:
     """Score clusters or given groups, keep the best, and validate that. The arguments are `run_rce_ife`'s."""
-    return run_selection(
-        table, settings, lambda dataset, design: ScorerAnalysis(dataset, design, settings, groups), **options
-    )
+    return run_selection(table, settings, partial(ScorerAnalysis, settings=settings, groups=groups), **options)
 
 
 class ScorerAnalysis(Analysis[ScorerChoice]):
@@ -79,17 +78,13 @@ class ScorerAnalysis(Analysis[ScorerChoice]):
             )
         tables = _cluster_tables(self.schemas, choice, names, given, n_kept)
         best_cluster = np.full(len(names), None)
-        for cluster, members in reversed(
-            list(zip(tables["clusters"]["cluster"], choice.clusters.members, strict=False))
-        ):
-            best_cluster[members] = cluster.as_py()
+        for place in reversed(range(n_scored)):
+            best_cluster[choice.clusters.members[place]] = tables["clusters"]["cluster"][place].as_py()
         tested = [evaluation.tested for evaluation in choice.evaluations]
+        chosen = min(n_kept, choice.levels[-1])
         return MethodResult(
             features={"cluster": best_cluster},
-            tables=performance_tables(
-                self.schemas, samples.outcome.kind, choice.levels, min(n_kept, choice.levels[-1]), tested
-            )
-            | tables,
+            tables=performance_tables(self.schemas, samples.outcome.kind, choice.levels, chosen, tested) | tables,
             resampled=[evaluation.panel for evaluation in choice.evaluations],
             method=method,
             ranking="the scores of the groups",
@@ -103,9 +98,10 @@ def _cluster_tables(
     """The clusters from best to worst, then given groups without a usable member; and their members."""
     clusters, schema = choice.clusters, schemas["clusters"]
     ranks, sizes = np.arange(1, len(clusters.numbers) + 1), [len(members) for members in clusters.members]
-    labels = (
-        [f"cluster {rank}" for rank in ranks] if given is None else [given.names[number] for number in clusters.numbers]
-    )
+    if given is None:
+        labels = [f"cluster {rank}" for rank in ranks]
+    else:
+        labels = [given.names[number] for number in clusters.numbers]
     scored = {
         "cluster": labels,
         "rank": ranks,

@@ -1,6 +1,7 @@
 """RCE-IFE Loop and ``cabc rce-ife``."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from cabc_backend.settings.methods import RCEIFEMethod
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.tables.design import Design
 from cabc_backend.tables.names import counted
-from cabc_backend.validation.nested import Validation
+from cabc_backend.validation.figures import Validation
 
 
 def run_rce_ife(
@@ -28,9 +29,7 @@ def run_rce_ife(
     `groups` has pairs in the columns "group" and "feature", which take the place of computed clusters.
     `options` are `run_selection`'s.
     """
-    return run_selection(
-        table, settings, lambda dataset, design: RCEIFEAnalysis(dataset, design, settings, groups), **options
-    )
+    return run_selection(table, settings, partial(RCEIFEAnalysis, settings=settings, groups=groups), **options)
 
 
 class RCEIFEAnalysis(Analysis[RCEIFEChoice]):

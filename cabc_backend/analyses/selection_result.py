@@ -24,7 +24,7 @@ from cabc_backend.selection.aggregation import selection_frequency, stability
 from cabc_backend.selection.procedure import Choice, panel_of
 from cabc_backend.tables.design import unquoted
 from cabc_backend.tables.grouping import Grouping
-from cabc_backend.validation.nested import Validation
+from cabc_backend.validation.figures import Validation
 
 _MOST_DRAWN = 12
 

@@ -24,8 +24,9 @@ from cabc_backend.tables.design import Design
 from cabc_backend.tables.subgroups import subgroups
 from cabc_backend.tables.table import read_study_table
 from cabc_backend.validation.false_discoveries import WithinRate
+from cabc_backend.validation.figures import Validation
 from cabc_backend.validation.folds import Curve, Pipeline, inner_calibration
-from cabc_backend.validation.nested import Validation, expected_folds, validate
+from cabc_backend.validation.nested import expected_folds, validate
 from cabc_backend.validation.sites import check_sites
 
 # For the progress report: where the validation ends, and how many of its folds cost as much as the run on all rows.

@@ -83,7 +83,6 @@ def cross_validated(samples: Samples, kinds: tuple[str, ...], rng: np.random.Gen
     scores = np.zeros((len(kinds), samples.outcome.n_scores, len(rows)))
     for pair in folds(samples, rows, _FOLDS, 1, rng):
         for of_kind, kind in zip(scores, kinds, strict=True):
-            of_kind[:, pair[1]] = held_out_scores(
-                samples, learner_of(kind, len(rows), is_trial=True), features, pair, rng
-            )
+            learner = learner_of(kind, len(rows), is_trial=True)
+            of_kind[:, pair[1]] = held_out_scores(samples, learner, features, pair, rng)
     return scores

@@ -58,14 +58,12 @@ class ForestLearner:
         return self.options
 
     def scores(self, data: list[Matrix], splits: Splits, groups: Ragged) -> np.ndarray:
-        return np.concatenate(
-            [forest_votes(each, splits, groups, self.options_for(each), pause) for each in data], axis=2
-        )
+        votes = [forest_votes(each, splits, groups, self.options_for(each), pause) for each in data]
+        return np.concatenate(votes, axis=2)
 
     def importances(self, data: list[Matrix], splits: Splits, groups: Ragged) -> np.ndarray:
-        return np.mean(
-            [impurity_importance(each, splits, groups, self.options_for(each), pause) for each in data], axis=0
-        )
+        by_target = [impurity_importance(each, splits, groups, self.options_for(each), pause) for each in data]
+        return np.mean(by_target, axis=0)
 
     def tuned(
         self, samples: Samples, data: list[Matrix], rows: np.ndarray, rng: np.random.Generator

@@ -39,4 +39,5 @@ def interacting_pairs(ranks: np.ndarray, leaders: np.ndarray, residuals: np.ndar
     strength[:-1, leaders] = np.triu(strength[:-1, leaders], 1)  # two leaders meet twice
     beyond = np.flatnonzero(strength * independence > chance_level(max(strength.size, _FEWEST_TESTS) * len(residuals)))
     first, second = np.divmod(beyond[np.argsort(-strength.flat[beyond], kind="stable")[:_MOST_PRODUCTS]], len(ranks))
-    return np.column_stack([np.where(first < len(leaders), np.append(leaders, 0)[first], second), second])
+    is_square = first == len(leaders)  # the last row of `strength`
+    return np.column_stack([np.where(is_square, second, np.append(leaders, 0)[first]), second])

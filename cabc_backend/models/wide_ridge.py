@@ -94,9 +94,8 @@ def _by_rows(parts: Iterator[Iterator[tuple[np.ndarray, np.ndarray]]], penalty: 
             across[-1] = across[-1] + (training.T @ tested).astype(np.float64)
 
     def solve(first: int, last: int, targets: np.ndarray) -> np.ndarray:
-        return _solved(np.subtract(among[last], among[first]), penalty, targets.T).T @ np.subtract(
-            across[last], across[first]
-        )
+        row_weights = _solved(np.subtract(among[last], among[first]), penalty, targets.T)
+        return row_weights.T @ np.subtract(across[last], across[first])
 
     return solve
 

@@ -102,9 +102,8 @@ class ClassPerformance(Performance):
             n_subjects = effective_subjects(self._subjects) * counted.mean()
             row |= proportion_interval(share, min(n_subjects, self._count(counted)), factor).named(name)
         count = intervals.balanced_count(np.array([self._count(inside), self._count(~inside)]))
-        row |= proportion_interval((row["sensitivity"] + row["specificity"]) / 2, count, factor).named(
-            "balanced_accuracy"
-        )
+        balanced = (row["sensitivity"] + row["specificity"]) / 2
+        row |= proportion_interval(balanced, count, factor).named("balanced_accuracy")
         place = label if len(self._compared) > 1 else 0
         row |= intervals.auc_interval(float(self.terms.means()[place]), self._auc_variance(place), factor).named("auc")
         row |= {name: self._over_folds(predictions.by_class(name)[0, :, label]) for name in ("f_measure", "kappa")}
@@ -145,9 +144,8 @@ class ClassPerformance(Performance):
             inside, weights = self._truth[cell] == label, self._weights[label, cell]
             if inside.any() and not inside.all():
                 step_of = np.unique(-self.outputs[cell, label], return_inverse=True)[1]
-                false, true = (
-                    np.append(0, np.bincount(step_of, side * weights).cumsum()) for side in (~inside, inside)
-                )
+                false = np.append(0, np.bincount(step_of, ~inside * weights).cumsum())
+                true = np.append(0, np.bincount(step_of, inside * weights).cumsum())
                 weight = false[-1] * true[-1] / weights.sum()
                 total += weight * np.interp(ROC_GRID + 1e-12, false / false[-1], true / true[-1])
                 mass += weight

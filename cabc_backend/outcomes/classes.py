@@ -147,9 +147,9 @@ class Classes(Outcome):
 
     def performance(self, held_out: HeldOut, outputs: np.ndarray) -> ClassPerformance:
         weights = np.ones((len(self.labels), len(self.y)))
-        if len(held_out.covariates.numbers):
+        if len(held_out.covariates.numbers) and self.offset is not None:
             # Overlap weights (Li, Morgan & Zaslavsky 2018): a row counts as far as it could be of the other class.
-            weights *= np.maximum(np.abs(self.residuals_at(self.offset)), 1e-12)  # type: ignore[arg-type]
+            weights *= np.maximum(np.abs(self.residuals_at(self.offset)), 1e-12)
         return ClassPerformance(held_out, outputs, self.y, self.labels, weights)
 
     def summary(self) -> dict[str, Any]:
@@ -177,19 +177,20 @@ def _contrast(
     freedom = counts.sum(axis=0) - 2
     subjects = counts * n_subjects / values.shape[1]
     with np.errstate(all="ignore"):
-        g = (
-            (means[0] - means[1])
-            / np.sqrt(np.nansum((counts - 1) * sds**2, axis=0) / freedom)
-            * (1 - 3 / (4 * freedom - 1))
-        )
+        pooled_sd = np.sqrt(np.nansum((counts - 1) * sds**2, axis=0) / freedom)
+        g = (means[0] - means[1]) / pooled_sd * (1 - 3 / (4 * freedom - 1))
         g_reach = Z * np.sqrt((1 / subjects).sum(axis=0) + g**2 / (2 * subjects.sum(axis=0)))
         fold = np.where((np.nanmin(values, axis=1) >= 0) & (means > 0).all(axis=0), means[0] / means[1], np.nan)
         fold_reach = np.exp(Z * np.sqrt(((sds / means) ** 2 / subjects).sum(axis=0)))
         fold = np.where(are_logarithms, np.exp2(means[0] - means[1]), fold)
         fold_reach = np.where(are_logarithms, np.exp2(Z * np.sqrt((sds**2 / subjects).sum(axis=0))), fold_reach)
         columns = {
-            **{"effect_size": g, "effect_size_low": g - g_reach, "effect_size_high": g + g_reach},
-            **{"fold_change": fold, "fold_change_low": fold / fold_reach, "fold_change_high": fold * fold_reach},
+            "effect_size": g,
+            "effect_size_low": g - g_reach,
+            "effect_size_high": g + g_reach,
+            "fold_change": fold,
+            "fold_change_low": fold / fold_reach,
+            "fold_change_high": fold * fold_reach,
         }
     feature, row = np.nonzero(~np.isnan(values))
     pairs = concordant_pairs(feature, ~inside[row], inside[row], values[feature, row], np.ones(len(row)))

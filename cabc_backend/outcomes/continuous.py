@@ -75,9 +75,9 @@ class ContinuousPerformance(Performance):
     def _interval(self, factor: float) -> Estimate:
         """Fisher's interval holds for normal outcomes. A few far values carry most of the variance, and count less."""
         kurtosis = float(ratio(np.mean(self._deviations**4), np.mean(self._deviations**2) ** 2))
-        n_subjects = effective_subjects(self._subjects) - self.held_out.covariates.take(self.held_out.rows).n_parameters
-        if self.held_out.sides == 1:  # compared within their subject, which has taken no degree of freedom away
-            n_subjects = effective_subjects(self._subjects)
+        n_subjects = effective_subjects(self._subjects)
+        if self.held_out.sides == 2:  # a comparison within the subject takes no subject's degree of freedom away
+            n_subjects -= self.held_out.covariates.take(self.held_out.rows).n_parameters
         return r2_interval(self.score, n_subjects / np.sqrt(max(1.0, kurtosis / 3)), factor)
 
     def _mean_error(self, power: int) -> Estimate:

@@ -68,11 +68,9 @@ def null_scores(outcome: "Outcome", covariates: Covariates) -> np.ndarray:
         if not levels.any():
             break
         present = scores + by_level[:, levels]
-        for effects, residuals, curvature in zip(
-            by_level, outcome.residuals_at(present), outcome.curvature(present), strict=True
-        ):
-            step = (np.bincount(levels, residuals) - _NULL_PENALTY * effects) / (
-                np.bincount(levels, curvature) + _NULL_PENALTY
-            )
-            effects += np.clip(step, -outcome.longest_step / 2, outcome.longest_step / 2)
+        residuals, curvature = outcome.residuals_at(present), outcome.curvature(present)
+        for score, effects in enumerate(by_level):
+            gradient = np.bincount(levels, residuals[score]) - _NULL_PENALTY * effects
+            information = np.bincount(levels, curvature[score]) + _NULL_PENALTY
+            effects += np.clip(gradient / information, -outcome.longest_step / 2, outcome.longest_step / 2)
     return scores + by_level[:, levels]

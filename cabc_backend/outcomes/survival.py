@@ -139,9 +139,8 @@ class Survival(Outcome):
         return {"n_events": int(self.event.sum()), "horizon": self.horizon}
 
     def describe(self) -> str:
-        return (
-            f"{self.event.sum():,} events and {(~self.event).sum():,} censored, with times up to {self.time.max():.5g}"
-        )
+        n_events, n_censored = self.event.sum(), (~self.event).sum()
+        return f"{n_events:,} events and {n_censored:,} censored, with times up to {self.time.max():.5g}"
 
     def columns(self) -> dict[str, Any]:
         return {"observed": self.time, "event": self.event}

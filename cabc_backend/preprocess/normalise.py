@@ -41,24 +41,21 @@ class Normaliser:
     @classmethod
     def fit(cls, normalisation: str, features: np.ndarray, read: Read, n_rows: int) -> "Normaliser":
         """Learn a value of the setting `normalisation` from the training rows that `read` gives."""
-        mean_logs, totals, smallest, has_zero = np.empty(len(features)), np.zeros(n_rows), np.inf, False
+        mean_logs, totals = np.empty(len(features)), np.zeros(n_rows)
+        smallest, has_zero = np.inf, False
         for block in blocks(len(features), n_rows):
             pause()
             values = read(features[block])
             with np.errstate(divide="ignore"):
                 mean_logs[block] = np.log(values).mean(axis=1)
             totals += np.nansum(values, axis=0)
-            smallest, has_zero = min(smallest, values[values > 0].min(initial=np.inf)), has_zero or (values == 0).any()
+            smallest = min(smallest, values[values > 0].min(initial=np.inf))
+            has_zero |= bool((values == 0).any())
         if normalisation != "counts":
             # Without zeros it only has to keep a new sample's zero finite.
             pseudocount = (smallest if np.isfinite(smallest) else 1.0) / (2 if has_zero else 1024)
-            return cls(
-                normalisation,
-                features,
-                features if normalisation == "clr" else features[:0],
-                np.empty(0),
-                float(pseudocount),
-            )
+            references = features if normalisation == "clr" else np.empty(0, np.int64)
+            return cls(normalisation, features, references, np.empty(0), float(pseudocount))
         in_all = np.isfinite(mean_logs)
         if in_all.sum() >= min(_FEWEST_REFERENCES, len(features)):
             return cls("median of ratios", features, features[in_all], mean_logs[in_all])
@@ -72,8 +69,11 @@ class Normaliser:
         if self.method == "total":
             return np.maximum(sum(np.nansum(part, axis=0) for part in parts), 1) / np.exp(self.centres[0])
         if self.method == "clr":
-            logs = (np.log(part + self.pseudocount) for part in parts)
-            sums, counts = sum(np.array([np.nansum(part, axis=0), (~np.isnan(part)).sum(axis=0)]) for part in logs)  # type: ignore[misc]
+            sums, counts = np.zeros((2, n_rows))
+            for part in parts:
+                logs = np.log(part + self.pseudocount)
+                sums += np.nansum(logs, axis=0)
+                counts += (~np.isnan(logs)).sum(axis=0)
             return np.exp(sums / np.maximum(counts, 1))
         ratios = np.empty((n_rows, len(self.references)))
         for block, counts in zip(blocks(len(self.references), n_rows), parts, strict=True):

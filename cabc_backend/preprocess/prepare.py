@@ -49,9 +49,8 @@ def prepare(samples: Samples, normalisation: Normalisation | None, train: np.nda
         training, every = known.values[:, : len(train)], known.values[:, len(train) :]
         # On both scales, since either may be the one on which a feature merely repeats a known one.
         encodings = (fit(training, known.is_text)[0] for fit in (Encoding.normal_scores, Encoding.standard_scores))
-        covariates = Covariates(
-            covariates.levels, np.vstack([covariates.numbers, *(each.apply(every) for each in encodings)])
-        )
+        numbers = np.vstack([covariates.numbers, *(encoding.apply(every) for encoding in encodings)])
+        covariates = Covariates(covariates.levels, numbers)
         for_selection = samples._replace(outcome=samples.outcome.given(covariates, train), covariates=covariates)
     return Prepared(adjusted, for_selection, normaliser)
 

@@ -31,14 +31,12 @@ def feature_tables(
     """
     schema, names, panel = schemas["features"], pa.array(dataset.names, pa.string()), panel_of(choice)
     numeric = panel[~samples.is_text[panel]]
-    stand_ins = substitutes(
-        samples, np.setdiff1d(numeric, samples.known, True), np.setdiff1d(np.flatnonzero(~samples.is_text), panel)
-    )
+    outside = np.setdiff1d(np.flatnonzero(~samples.is_text), panel)
+    stand_ins = substitutes(samples, numeric[~np.isin(numeric, samples.known)], outside)
     described = _effects(samples, numeric, np.isin(numeric, are_logarithms))
     for feature, row in zip(numeric, described, strict=True):
-        row["substitutes"] = (
-            "; ".join(names.take(stand_ins.substitute[stand_ins.feature == feature]).to_pylist()) or None
-        )
+        own = names.take(stand_ins.substitute[stand_ins.feature == feature])
+        row["substitutes"] = "; ".join(own.to_pylist()) or None
     of_panel = table_of_rows(schema, described)
     place_of = np.full(len(names), -1)
     place_of[numeric] = np.arange(len(numeric))

@@ -13,10 +13,11 @@ from cabc_backend.results.columns import table_of, table_of_rows
 from cabc_backend.results.schemas import ALL_FEATURES, KNOWN, PANEL, Schemas
 from cabc_backend.runtime.fields import NUMBER
 from cabc_backend.tables.grouping import Grouping
-from cabc_backend.validation.nested import Validation
+from cabc_backend.validation.figures import Validation
 
 SIZES = (1, 2, 3, 5, 8, 13, 20, 35, 55, 90)
 _AS_GOOD = 0.01  # a size this near the best, or within one standard error of it, is about as good
+_ERRORS_PER_REACH = 2.6  # plain standard errors in half an interval, which is widened for cross-validation
 
 
 def curve_sizes(n_features: int, n_known: int) -> list[int]:
@@ -50,10 +51,8 @@ def held_out_results(
     """The tables, which have no rows without a validation, and the figures. `readout` is the delivered model's."""
     kind = outcome.kind
     if validation is None:
-        return {
-            name: schemas[name].empty_table()
-            for name in ("validation", *kind.curves, "sizes", "subgroups", "predictions")
-        }, {}
+        names = ("validation", *kind.curves, "sizes", "subgroups", "predictions")
+        return {name: schemas[name].empty_table() for name in names}, {}
     samples = validation.samples
     models = {PANEL: validation.panel, ALL_FEATURES: validation.baseline}
     rows = performance_tables(kind, models | ({} if validation.null is None else {KNOWN: validation.null}))
@@ -80,10 +79,8 @@ def held_out_results(
 
 
 def _among(validation: Validation, members: np.ndarray) -> dict[str, float]:
-    if (
-        members[validation.panel.held_out.rows].sum() < 2
-        or len(np.unique(validation.samples.outcome.observed[members])) < 2
-    ):
+    n_tested = members[validation.panel.held_out.rows].sum()
+    if n_tested < 2 or len(np.unique(validation.samples.outcome.observed[members])) < 2:
         return {}
     return validation.among(members).estimate().named("score")
 
@@ -93,9 +90,8 @@ def _predictions(outcome: Outcome, scores: np.ndarray, readout: Readout) -> pa.T
     tested = ~np.isnan(scores[0])
     places = pa.array(np.cumsum(tested) - 1, mask=~tested)
     predicted = readout.columns(readout.outputs(scores[:, tested]))
-    return predictions_table(
-        outcome.kind, outcome.columns() | {name: pa.array(values).take(places) for name, values in predicted.items()}
-    )
+    of_all_rows = {name: pa.array(values).take(places) for name, values in predicted.items()}
+    return predictions_table(outcome.kind, outcome.columns() | of_all_rows)
 
 
 def _enough(tops: Mapping[int, Performance]) -> int | None:
@@ -104,4 +100,5 @@ def _enough(tops: Mapping[int, Performance]) -> int | None:
         return None
     best = max(defined.values(), key=lambda top: top.score)
     leads = {size: best.lead_over(top) for size, top in defined.items()}
-    return min(size for size, lead in leads.items() if not lead.value > max(_AS_GOOD, (lead.high - lead.value) / 2.6))
+    margins = {size: max(_AS_GOOD, (lead.high - lead.value) / _ERRORS_PER_REACH) for size, lead in leads.items()}
+    return min(size for size, lead in leads.items() if not lead.value > margins[size])

@@ -14,7 +14,8 @@ from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.design import Design
 from cabc_backend.tables.names import counted, listed
 from cabc_backend.validation.false_discoveries import DRAWS
-from cabc_backend.validation.nested import HOLDOUT_SHARE, Validation
+from cabc_backend.validation.figures import Validation
+from cabc_backend.validation.nested import HOLDOUT_SHARE
 
 _FEW_COMPARED = 0.75
 _NARROW = 0.1  # of the added value; a lower limit under this could have fallen either way

@@ -90,25 +90,21 @@ class ClusterScorer(Recipe):
         return np.flatnonzero([len(group) for group in groups]), [group for group in groups if len(group)]
 
     def _score(self, samples: Samples, rows: np.ndarray, seed: Seed) -> ScoredClusters:
-        stepper = Stepper(samples, self, rows, NO_ROWS, seed)
+        stepper, n_kept = Stepper(samples, self, rows, NO_ROWS, seed), self.settings.n_clusters_to_keep
         numbers, groups = self._groups(stepper)
         if self.panel_only:
-            best = stepper.best_first(groups, self.settings.n_clusters_to_keep)[
-                : max(TOP_GROUPS, self.settings.n_clusters_to_keep)
-            ]
+            best = stepper.best_first(groups, n_kept)[: max(TOP_GROUPS, n_kept)]
             numbers, groups = numbers[best], [groups[number] for number in best]
         predictions = stepper.score(groups)
         order, scores = stepper.rank(groups)
         numbers, scores, groups = numbers[order], scores[order], [groups[number] for number in order]
         importances = stepper.weigh(groups)
         kept = [
-            np.isin(group, stepper.thin(group, importance, self.settings.drop_fraction))
-            & (rank < self.settings.n_clusters_to_keep)
+            np.isin(group, stepper.thin(group, importance, self.settings.drop_fraction)) & (rank < n_kept)
             for rank, (group, importance) in enumerate(zip(groups, importances, strict=True))
         ]
-        metrics = (
-            {} if self.panel_only else {name: predictions.overall(name)[order] for name in samples.outcome.kind.metrics}
-        )
+        wanted = () if self.panel_only else samples.outcome.kind.metrics
+        metrics = {name: predictions.overall(name)[order] for name in wanted}
         shares = [importance / (np.abs(importance).sum() or 1) for importance in importances]
         members = [stepper.features[group] for group in groups]
         return ScoredClusters(numbers, scores, members, shares, kept, metrics)
@@ -119,9 +115,8 @@ class ClusterScorer(Recipe):
         levels = self.levels(samples)
         order = stepper.best_first(groups, levels[-1])
         best = [groups[number] for number in order[: levels[-1]]]
-        best = [
-            stepper.thin(*pair, self.settings.drop_fraction) for pair in zip(best, stepper.weigh(best), strict=True)
-        ]
+        weighed = zip(best, stepper.weigh(best), strict=True)
+        best = [stepper.thin(group, importance, self.settings.drop_fraction) for group, importance in weighed]
         panel = np.unique(np.concatenate(best[: self.settings.n_clusters_to_keep]))
         tested = stepper.test([np.unique(np.concatenate(best[:level])) for level in levels])
         return Evaluation(numbers[order], stepper.features[panel], tested)

@@ -93,9 +93,8 @@ class TermVectors(NamedTuple):
 def _n_free(samples: Samples) -> int:
     """The number of independent observations that the covariates leave."""
     covariates = samples.covariates_of(np.arange(len(samples.subjects)))
-    return min(
-        len(np.unique(samples.subjects)) - len(covariates.numbers), len(samples.subjects) - covariates.n_parameters
-    )
+    of_subjects = len(np.unique(samples.subjects)) - len(covariates.numbers)
+    return min(of_subjects, len(samples.subjects) - covariates.n_parameters)
 
 
 class Contribution:
@@ -104,7 +103,8 @@ class Contribution:
     def __init__(
         self, samples: Samples, rows: np.ndarray, features: np.ndarray, effort: ForestEffort, rng: np.random.Generator
     ) -> None:
-        part, self.features, self._n_tests = take(samples, features, rows), features, len(samples.values)
+        self.features, self._n_tests = features, len(samples.values)
+        part = take(samples, features, rows)
         covariates = part.covariates_of(np.arange(len(rows)))
         farthest = _FARTHEST / np.sqrt(len(rows))
         targets = np.clip(unit_vectors(part.outcome.targets), -farthest, farthest)
@@ -172,9 +172,8 @@ def _forest_gains(
     rows = at_most(samples, rows, min(_MOST_FOREST_ROWS, _MOST_FOREST_CELLS // len(gains)), rng)
     part, everything = take(samples, np.arange(len(gains)), rows), Ragged.of([np.arange(len(gains))])
     splits = Splits.of(folds(part, np.arange(len(rows)), effort.folds, effort.repeats or 1, rng), rng)
-    options = _FOREST._replace(
-        n_trees=effort.n_trees or _FOREST.n_trees, min_split=max(_FOREST.min_split, len(rows) // 100)
-    )
+    min_split = max(_FOREST.min_split, len(rows) // 100)
+    options = _FOREST._replace(n_trees=effort.n_trees or _FOREST.n_trees, min_split=min_split)
     _, sizes, directions = np.linalg.svd(residuals, full_matrices=False)
     for size, target in list(zip(sizes, directions[:, rows], strict=True))[:_MOST_FOREST_TARGETS]:
         matrix = build_regression_matrix(part.values, target, pause)

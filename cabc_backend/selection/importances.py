@@ -98,9 +98,8 @@ class ByShuffling(Measure):
 
 def _falls(data: list[Matrix], split: Splits, options: ForestOptions, n_shuffles: int) -> np.ndarray:
     columns = np.arange(len(data[0].values))
-    return np.mean(
-        [forest_permutation_importance(each, split, columns, options, n_shuffles, pause) for each in data], 0
-    )
+    by_target = [forest_permutation_importance(each, split, columns, options, n_shuffles, pause) for each in data]
+    return np.mean(by_target, axis=0)
 
 
 @dataclass

@@ -103,9 +103,8 @@ class RCEIFE(Recipe):
         stepper = repetition_stepper(samples, self, rows, seed)
         order, survivors = eliminate(stepper, self.schedule(samples), self.settings.drop_fraction)
         tested = stepper.test(survivors) if self.tests_levels else None
-        return Repetition(
-            stepper.features[order[: len(survivors[0])]], np.array([len(level) for level in survivors]), tested
-        )
+        sizes = np.array([len(level) for level in survivors])
+        return Repetition(stepper.features[order[: sizes[0]]], sizes, tested)
 
     def _consensus(self, samples: Samples, by_test: np.ndarray, repetitions: Sequence[Repetition]) -> RCEIFEChoice:
         n_features, n_known = len(samples.values), len(samples.known)

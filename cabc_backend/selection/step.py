@@ -88,30 +88,20 @@ class Stepper:
 
     def __init__(self, samples: Samples, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: Seed) -> None:
         self.settings, self._learner, self._seed = recipe.settings, recipe.learner, seed
-        self.train, effort, rng = train, recipe.settings.effort, stream(seed, Purpose.BALANCE)
+        self.train = train
+        effort, rng = self.settings.effort, stream(seed, Purpose.BALANCE)
         train = splits.undersample(samples, train, rng)
-        self.features = np.delete(np.arange(len(samples.values)), list(samples.known))
-        if recipe.filters and self.settings.filter_size < len(self.features):
-            order = associate(samples, train, self.settings.filter).order()
-            self.features = np.sort(order[~np.isin(order, samples.known)][: self.settings.filter_size])
-        self.given = None
-        if recipe.feature_sets is not None:
-            listed = np.unique(np.concatenate(recipe.feature_sets))
-            passed = np.intersect1d(listed, self.features)
-            self.features = passed if len(passed) else listed
-            place_of = np.full(len(samples.values), -1)
-            place_of[self.features] = np.arange(len(self.features))
-            self.given = [places[places >= 0] for places in (place_of[members] for members in recipe.feature_sets)]
+        self.features, self.given = _starting_features(samples, recipe, train)
+
         train, test = (splits.at_most(samples, rows, effort.most_rows, rng) for rows in (train, test))
-        self._samples = take(samples, self.features, train, test)
-        if self._samples.covariates:
-            self._samples = self._samples._replace(values=self._samples.covariates.remove(self._samples.values))
-        self._data = self._learner.prepare(self._samples)
+        part = take(samples, self.features, train, test)
+        if part.covariates:
+            part = part._replace(values=part.covariates.remove(part.values))
+        self._samples, self._data = part, self._learner.prepare(part)
         self._fitted, test = np.arange(len(train)), np.arange(len(test)) + len(train)
+
         rng = stream(seed, Purpose.SCORES)
-        pairs = splits.holdouts(
-            self._samples, self._fitted, self.settings.scoring_test_share, effort.scoring_splits, rng
-        )
+        pairs = splits.holdouts(part, self._fitted, self.settings.scoring_test_share, effort.scoring_splits, rng)
         self._scoring, self._heats = Splits.of(pairs, rng), Splits.of(pairs[:HEAT_SPLITS], rng)
         self._whole = Splits.of([(self._fitted, test)], stream(seed, Purpose.MODEL))
         self._merits: dict[bytes, tuple[float, float]] = {}
@@ -181,6 +171,24 @@ class Stepper:
         predictions, kind = self._predict(groups, self._whole), self._samples.outcome.kind
         figures = {name: predictions.overall(name)[:, 0] for name in (*kind.metrics, *kind.counts)}
         return Tested(np.array([len(group) for group in groups]), figures)
+
+
+def _starting_features(
+    samples: Samples, recipe: Recipe, train: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray] | None]:
+    """The features that pass the filter, and the given sets as places among them."""
+    settings, features = recipe.settings, np.delete(np.arange(len(samples.values)), list(samples.known))
+    if recipe.filters and settings.filter_size < len(features):
+        order = associate(samples, train, settings.filter).order()
+        features = np.sort(order[~np.isin(order, samples.known)][: settings.filter_size])
+    if recipe.feature_sets is None:
+        return features, None
+    listed = np.unique(np.concatenate(recipe.feature_sets))
+    passed = np.intersect1d(listed, features)
+    features = passed if len(passed) else listed
+    place_of = np.full(len(samples.values), -1)
+    place_of[features] = np.arange(len(features))
+    return features, [places[places >= 0] for places in (place_of[members] for members in recipe.feature_sets)]
 
 
 def repetition_stepper(samples: Samples, recipe: Recipe, rows: np.ndarray, seed: Seed) -> Stepper:

@@ -72,11 +72,12 @@ def run_fold(
     prepared = prepare(samples, pipeline.normalisation, pair[0])
     choice = step(0.8, None, lambda: pipeline.procedure.select(prepared.for_selection, pair[0], seed))
     advance(1.0)
-    samples, panel, rng = prepared.samples, panel_of(choice).copy(), stream(seed, Purpose.MODEL)
+    samples, rng = prepared.samples, stream(seed, Purpose.MODEL)
+    panel = panel_of(choice).copy()  # a view would keep the whole ranking in memory
     scores = _model_scores(samples, panel, pipeline.kinds, pair, is_alone, rng)
-    null = (
-        _model_scores(samples, np.array(samples.known), pipeline.kinds, pair, is_alone, rng) if samples.known else None
-    )
+    null = None
+    if samples.known:
+        null = _model_scores(samples, np.array(samples.known), pipeline.kinds, pair, is_alone, rng)
     tops = None if curve is None else _top_scores(samples, choice.ranking, pair, curve, rng)
     return Fold(pair, panel, getattr(choice, "is_blind", False), scores, null, tops)
 
@@ -101,7 +102,8 @@ def inner_calibration(
     samples: Samples, features: np.ndarray, rows: np.ndarray, kind: str, rng: np.random.Generator
 ) -> Calibration:
     """From cross-validation on the rows that chose the features, which makes it too confident."""
-    return Calibration.fit(samples, rows, cross_validated(take(samples, np.sort(features), rows), (kind,), rng)[0])
+    [scores] = cross_validated(take(samples, np.sort(features), rows), (kind,), rng)
+    return Calibration.fit(samples, rows, scores)
 
 
 def _top_scores(
