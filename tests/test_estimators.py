@@ -251,7 +251,8 @@ def test_score_clusters_gives_the_tables_of_the_analysis():
         score_clusters(X, y, n_tres=5)
 
 
-def test_the_manual_runs(capsys):
+def test_the_manual_runs(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # it saves a run
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert "radius" in capsys.readouterr().out
