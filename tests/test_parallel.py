@@ -1,3 +1,4 @@
+import itertools
 import threading
 import time
 
@@ -24,8 +25,8 @@ def run_all(function, data, tasks):
 
 def endless(data):
     parallel.advance(0.8)
-    while True:
-        parallel.pause(0.625)
+    for turn in itertools.count():
+        parallel.pause(0.625 - 0.1 / (1 + turn))
         time.sleep(0.001)
 
 
@@ -39,8 +40,8 @@ def test_cancelling_stops_running_tasks_and_leaves_no_thread():
     with pytest.raises(Cancelled):
         supervise(lambda: run_all(endless, None, [()] * 4), 2, progress)
     assert threading.active_count() == before
-    assert seen[-1][0].fraction == 0.25
-    assert "s left" in str(seen[-1][0])
+    assert seen[-1][0].fraction == pytest.approx(0.25, abs=1e-3)
+    assert " left" in str(seen[-1][0])
     assert {thread for _, thread in seen} == {threading.current_thread()}
 
 

@@ -25,6 +25,7 @@ from cabc_backend.runtime.progress import Progress, Status, no_progress
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.2
+_START_SECONDS = 1.5
 _COMPILING = "Compiling the engine for this computer (only on first use)"
 
 
@@ -176,8 +177,8 @@ def supervise(
 
 
 def _watch(future: Future[Any], job: _Job, meter: _Meter, progress: Progress) -> None:
-    """Report until the job ends. Time spent compiling says nothing about the time left."""
-    fraction, worked, polled = 0.0, 0.0, time.monotonic()
+    """Report until the job ends. Time spent compiling or starting up says nothing about the time left."""
+    fraction, at_start, worked, polled = 0.0, 0.0, 0.0, time.monotonic()
     while job.failure is None:
         finished, now = future.done(), time.monotonic()
         fraction = max(fraction, min(1.0, meter.read()))
@@ -185,13 +186,21 @@ def _watch(future: Future[Any], job: _Job, meter: _Meter, progress: Progress) ->
             status = Status(fraction, _COMPILING)
         else:
             worked += now - polled
-            status = Status(fraction, job.stage, worked / fraction - worked if fraction and worked > 1 else None)
+            at_start = fraction if worked < _START_SECONDS else at_start
+            status = Status(fraction, job.stage, _seconds_left(worked - _START_SECONDS, at_start, fraction))
         polled = now
         if progress(status):
             raise Cancelled
         if finished:
             return
         wait([future], _POLL_SECONDS, FIRST_EXCEPTION)
+
+
+def _seconds_left(seconds: float, before: float, fraction: float) -> float | None:
+    """At the pace of the last `seconds`, which took the job from `before` to `fraction`."""
+    if seconds < _START_SECONDS or fraction <= before:
+        return None
+    return seconds * (1 - fraction) / (fraction - before)
 
 
 class _Compilations(event.Listener):
