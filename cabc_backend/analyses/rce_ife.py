@@ -10,8 +10,10 @@ import pyarrow as pa
 from cabc_backend.analyses.analysis import Analysis, MethodResult
 from cabc_backend.analyses.cluster_tables import describe_step, given_groups, performance_tables
 from cabc_backend.analyses.selection_run import run_selection
+from cabc_backend.results.columns import table_of
 from cabc_backend.results.result import SelectionResult
 from cabc_backend.selection.contribution import ForestEffort
+from cabc_backend.selection.procedure import panel_of
 from cabc_backend.selection.rce_ife import MOST_REPETITIONS, RCEIFE, SHORTLIST, RCEIFEChoice
 from cabc_backend.settings.analyses import RCEIFESettings
 from cabc_backend.settings.methods import RCEIFEMethod
@@ -49,6 +51,7 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
     ) -> None:
         super().__init__(dataset, design, settings)
         given = None if groups is None else given_groups(groups, dataset.names, design.samples.known)
+        self.given = given
         self.warnings += [] if given is None else given.warnings
         # Only a run with a result table has a use for the levels' performance.
         self.procedure = RCEIFE(settings, given and given.members, estimator, isinstance(settings, RCEIFESettings))
@@ -90,12 +93,42 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
                 "contribution_rank": _places(reordered, len(samples.values)),
                 "rra_score": choice.rra_score,
             },
-            tables=performance_tables(self.schemas, samples.outcome.kind, choice.levels, level, tested),
-            resampled=[order[: sizes[choice.chosen]] for order, sizes, _ in choice.repetitions],
+            tables=performance_tables(self.schemas, samples.outcome.kind, choice.levels, level, tested)
+            | self._set_tables(choice),
+            resampled=[order[: sizes[choice.chosen]] for order, sizes, *_ in choice.repetitions],
             method=method,
             ranking=ranking,
             warnings=warnings,
         )
+
+    def _set_tables(self, choice: RCEIFEChoice) -> dict[str, pa.Table]:
+        """The given sets that have features, by how long they survived; and their members, by rank."""
+        given, schemas = self.given, self.schemas
+        if given is None:
+            return {name: schemas[name].empty_table() for name in ("clusters", "members")}
+        survival = np.mean([repetition.set_depths for repetition in choice.repetitions], axis=0) / len(choice.levels)
+        numbers = [number for number in np.argsort(-survival, kind="stable") if len(given.members[number])]
+        names, sizes = pa.array(given.names).take(numbers), [len(given.members[number]) for number in numbers]
+        ranks = np.arange(1, len(numbers) + 1)
+        sets = {
+            "cluster": names,
+            "rank": ranks,
+            "selected": ranks <= choice.levels[choice.chosen],
+            "score": survival[numbers],
+            "n_features": sizes,
+            "n_listed": [given.n_listed[number] for number in numbers],
+        }
+        owners, features = np.repeat(ranks - 1, sizes), np.concatenate([given.members[number] for number in numbers])
+        places = np.argsort(choice.ranking)[features]
+        members = {
+            "cluster": names.take(owners),
+            "feature": pa.array(self.dataset.names).take(features),
+            "selected": np.isin(features, panel_of(self.delivered(choice))),
+        }
+        return {
+            "clusters": table_of(schemas["clusters"], sets),
+            "members": table_of(schemas["members"], members).take(np.lexsort((places, owners))),
+        }
 
     def _method(self, n_repetitions: int, counts: str, level: int) -> str:
         settings, procedure = self.settings, self.procedure

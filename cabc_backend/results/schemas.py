@@ -120,7 +120,20 @@ def _rce_ife(kind: Kind) -> Schemas:
         column("contribution_rank", COUNT, "Its place by what it adds to the others, if it survived long."),
         column("rra_score", NUMBER, "Robust rank aggregation over the repetitions: an order, not a p-value."),
     )
-    return {"features": features, **_of_repetitions(kind)}
+    sets = [
+        column("cluster", TEXT, "A given group that has features in the data."),
+        column("rank", COUNT, "Its place, 1 being the best."),
+        column("selected", FLAG, "Whether it is among as many best groups as the panel's level keeps."),
+        column("score", NUMBER, "The share of all levels of all repetitions that it survived."),
+        column("n_features", COUNT, "The number of its features."),
+        column("n_listed", COUNT, "The number of distinct members listed."),
+    ]
+    members = [
+        column("cluster", TEXT, "A given group."),
+        column("feature", TEXT, "One of its features, the best first."),
+        column("selected", FLAG, "Whether the feature is in the panel."),
+    ]
+    return {"features": features, "clusters": pa.schema(sets), "members": pa.schema(members), **_of_repetitions(kind)}
 
 
 def _cabc(kind: Kind) -> Schemas:

@@ -90,6 +90,15 @@ class TermVectors(NamedTuple):
         return terms if used.all() else TermVectors(*(array[used] for array in terms))
 
 
+def _without_far_values(targets: np.ndarray) -> np.ndarray:
+    """The two most extreme values on each side are pulled in first, since they can make the standard deviation."""
+    n_rows = targets.shape[1]
+    low, high = np.sort(targets, axis=1)[:, [min(2, n_rows - 1), max(-3, -n_rows)]].T[:, :, None]
+    reach = np.where(high > low, high - low, np.inf)
+    farthest = _FARTHEST / np.sqrt(n_rows)
+    return np.clip(unit_vectors(np.clip(targets, low - reach, high + reach)), -farthest, farthest)
+
+
 def _n_free(samples: Samples) -> int:
     """The number of independent observations that the covariates leave."""
     covariates = samples.covariates_of(np.arange(len(samples.subjects)))
@@ -106,8 +115,7 @@ class Contribution:
         self.features, self._n_tests = features, len(samples.values)
         part = take(samples, features, rows)
         covariates = part.covariates_of(np.arange(len(rows)))
-        farthest = _FARTHEST / np.sqrt(len(rows))
-        targets = np.clip(unit_vectors(part.outcome.targets), -farthest, farthest)
+        targets = _without_far_values(part.outcome.targets)
         self._n_free, self._targets = _n_free(part), unit_vectors(covariates.remove(targets))
 
         vectors, ranks, owners, _ = TermVectors.of(part).competing(part)

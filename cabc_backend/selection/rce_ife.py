@@ -24,11 +24,15 @@ _STEADY = 0.8  # the share of their features that the panels of two rounds must 
 
 
 class Repetition(NamedTuple):
-    """One elimination. Each level's survivors are a top of `order`, and there are `sizes` of them."""
+    """One elimination. Each level's survivors are a top of `order`, and there are `sizes` of them.
+
+    `set_depths` is the number of levels that each given set survived.
+    """
 
     order: np.ndarray
     sizes: np.ndarray
     tested: Tested | None
+    set_depths: np.ndarray
 
 
 class RCEIFEChoice(NamedTuple):
@@ -101,17 +105,17 @@ class RCEIFE(Recipe):
 
     def _repeat(self, samples: Samples, rows: np.ndarray, seed: Seed) -> Repetition:
         stepper = repetition_stepper(samples, self, rows, seed)
-        order, survivors = eliminate(stepper, self.schedule(samples), self.settings.drop_fraction)
+        order, survivors, set_depths = eliminate(stepper, self.schedule(samples), self.settings.drop_fraction)
         tested = stepper.test(survivors) if self.tests_levels else None
         sizes = np.array([len(level) for level in survivors])
-        return Repetition(stepper.features[order[: sizes[0]]], sizes, tested)
+        return Repetition(stepper.features[order[: sizes[0]]], sizes, tested, set_depths)
 
     def _consensus(self, samples: Samples, by_test: np.ndarray, repetitions: Sequence[Repetition]) -> RCEIFEChoice:
         n_features, n_known = len(samples.values), len(samples.known)
         levels = np.array(self.schedule(samples)[1:])
         chosen = int(np.abs(levels - self.settings.panel_clusters).argmin())
         survival = np.zeros(n_features)
-        for order, sizes, _ in repetitions:
+        for order, sizes, *_ in repetitions:
             survival[order] += (np.arange(len(order))[:, None] < sizes).sum(axis=1)
         survival /= len(repetitions) * len(levels)
         rra_score = robust_rank_scores([repetition.order for repetition in repetitions], n_features)
@@ -154,18 +158,29 @@ class RCEIFE(Recipe):
         return choice._replace(ranking=ranking, n_selected=n_known + size, n_reordered=len(order))
 
 
-def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Run the levels; return the stepper's features best first, and each level's survivors.
+class Elimination(NamedTuple):
+    """A stepper's features best first, each level's survivors, and how many levels each given set survived."""
+
+    order: np.ndarray
+    survivors: list[np.ndarray]
+    set_depths: np.ndarray
+
+
+def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -> Elimination:
+    """Run the levels.
 
     Features that survive equally long are ordered by their last cluster's rank and their importance in it.
     """
     survivors = np.arange(len(stepper.features))
     depth, place, weight = np.zeros((3, len(survivors)))
-    levels, given = [], stepper.given
+    sets = stepper.given or []
+    set_numbers, set_depths = np.flatnonzero([len(members) for members in sets]), np.zeros(len(sets), np.int64)
+    levels, kept = [], [sets[number] for number in set_numbers]
     for level, (n_clusters, n_kept) in enumerate(pairwise(schedule), start=1):
         advance(sum(schedule[:level]) / sum(schedule))
-        groups = stepper.cluster(survivors, n_clusters) if given is None else [group for group in given if len(group)]
-        best = [groups[number] for number in stepper.best_first(groups, n_kept)[:n_kept]]
+        groups = kept if sets else stepper.cluster(survivors, n_clusters)
+        winners = stepper.best_first(groups, n_kept)[:n_kept]
+        best = [groups[number] for number in winners]
         importances = stepper.weigh(best)
         kept = [stepper.thin(*pair, drop_fraction) for pair in zip(best, importances, strict=True)]
         for number in reversed(range(len(best))):
@@ -173,5 +188,7 @@ def eliminate(stepper: Stepper, schedule: Sequence[int], drop_fraction: float) -
         survivors = np.unique(np.concatenate(kept))
         depth[survivors] = level
         levels.append(survivors)
-        given = None if given is None else kept
-    return np.lexsort((-weight, place, -depth)), levels
+        if sets:
+            set_numbers = set_numbers[winners]
+            set_depths[set_numbers] = level
+    return Elimination(np.lexsort((-weight, place, -depth)), levels, set_depths)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from cabc_backend.outcomes.kinds import CLASSES
+from cabc_backend.report import render
 from cabc_backend.results import schemas
 from cabc_backend.runtime.errors import InputError
 from tests.analyses.quick import ANALYSES, run
@@ -111,6 +112,14 @@ def test_rce_ife_eliminates_given_groups():
     result = run("rce-ife", table_of(X, Y), groups_table(GROUPS))
     assert result.tables["performance"]["n_clusters"].to_pylist() == [5, 2, 1]
     assert sorted(result.summary["panel"]) == ["g0000", "g0001", "g0002", "g0003"]
+    sets, members = (result.tables[name].to_pandas() for name in ("clusters", "members"))
+    kept = members[members.cluster.isin(sets.cluster[sets.selected])]
+    assert set(kept.feature[kept.selected]) == set(result.panel)
+    assert sets.score.is_monotonic_decreasing and sets.score.sum() == pytest.approx((5 + 2 + 1) / 3)
+    report = render(result)
+    assert (
+        report.html.index(sets.cluster[0]) < report.html.index("g0000") and next(iter(report.figures)) == "performance"
+    )
 
 
 def test_asking_for_more_than_exists_gives_a_notice():

@@ -4,6 +4,7 @@ from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 
 from cabc_backend.models.interactions import interacting_pairs
+from cabc_backend.outcomes.continuous import Continuous
 from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.selection import forward
 from cabc_backend.selection.contribution import Contribution, ForestEffort
@@ -13,7 +14,7 @@ from tests.synthetic import planted, samples_of
 
 def gains_of(X, y):
     features = np.arange(X.shape[1])
-    return Contribution(samples_of(X, y), np.arange(len(y)), features, ForestEffort(), np.random.default_rng(0)).weigh(
+    return Contribution(samples_of(X, y), np.arange(len(X)), features, ForestEffort(), np.random.default_rng(0)).weigh(
         features
     )
 
@@ -95,3 +96,11 @@ def test_constants_and_exact_copies_get_finite_gains():
     gains = gains_of(np.column_stack([y, y, np.ones(40)]), y)
     assert gains[0] == pytest.approx(1)
     assert gains[1:] == pytest.approx(0, abs=1e-5)
+
+
+def test_one_mistyped_outcome_does_not_decide_the_ranking():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 200))
+    y = X[:, 3] + X[:, 9] + rng.normal(0, 0.7, 100)
+    y[17] = 1e5
+    assert set(np.argsort(-gains_of(X, Continuous(y)))[:2]) == {3, 9}

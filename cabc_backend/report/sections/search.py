@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -94,13 +95,36 @@ def _survival(result: SelectionResult) -> Figure | None:
     )
 
 
+class _SetWords(NamedTuple):
+    """The name of a method's figure of its sets, and what it means by a score, a broken tie and a leading feature."""
+
+    figure: str
+    score: str
+    tie: str
+    leading: str
+
+
+_OF_SETS = {
+    "score-clusters": _SetWords(
+        "clusters",
+        "what the sets are ranked by; optimistic, since they were chosen on it",
+        "how clearly their models decided",
+        "the most important in a model of their set alone",
+    ),
+    "rce-ife": _SetWords(
+        "sets", "the share of the elimination that it survived", "their names", "the best in the ranking"
+    ),
+}
+
+
 class Sets:
-    """The clusters or given sets of Cluster Scorer, best first. Sets with the same score share their places."""
+    """The clusters or given sets, best first. Sets with the same score share their places."""
 
     def __init__(self, result: SelectionResult, kind: Kind) -> None:
         self.kind, members, leading = kind, result.tables["members"], defaultdict(list)
         for name, feature in zip(members["cluster"].to_numpy(), members["feature"].to_numpy(), strict=True):
             leading[name].append(feature)
+        self.words = _OF_SETS[result.analysis]
         self.records: list[Record] = []
         clusters = result.tables["clusters"].to_pylist()
         for score, equal in groupby(clusters, lambda row: row["score"] and round(row["score"], 9)):
@@ -118,7 +142,7 @@ class Sets:
         return [
             Column("Rank", lambda row: row["place"] and Cell(row["place"], "tie" if row["n_tied"] > 1 else "")),
             Column("Set, and its leading features", named, "text"),
-            number("Score", "score", ".3f", "what the sets are ranked by; optimistic, since they were chosen on it"),
+            number("Score", "score", ".3f", self.words.score),
             number("Features", "n_features", ","),
         ]
 
@@ -130,7 +154,7 @@ class Sets:
         if rivals:
             note = (
                 f"{kept[-1]['n_tied']:,} sets have the same score, so the data hardly prefer the highlighted ones. The "
-                "tie was broken by how clearly their models decided."
+                f"tie was broken by {self.words.tie}."
             )
         marked = "selected" if rivals else ""
         return tabulate(
@@ -153,9 +177,11 @@ class Sets:
             number(label, self.kind.metric, meaning="on the scoring splits, ± its standard deviation; as optimistic"),
             number("Mean rank", "mean_rank", lambda rank: amount(rank, 3), "its place on resampled rows"),
         ]
-        note = "The highlighted sets were kept. Leading features are the most important in a model of their set alone."
+        note = f"The highlighted sets were kept. Leading features are {self.words.leading}."
         blocks = [
             tabulate("", self.records, columns, note, marked="selected", whole="clusters"),
-            drawing.figure("clusters", "Scores of the best sets (optimistic)", "The sets were chosen on these scores."),
+            drawing.figure(
+                self.words.figure, "Scores of the best sets (optimistic)", "The sets were chosen on these scores."
+            ),
         ]
         return Section("Sets", "Which sets of features matter?", blocks)

@@ -41,7 +41,7 @@ def selection_page(result: SelectionResult) -> Page:
         finder_section(result),
         search_section(result, kind),
     ]
-    if "clusters" in result.tables:
+    if result.tables.get("clusters"):
         sets = Sets(result, kind)
         first = sets.section()
         sections.insert(0, first._replace(blocks=[*first.blocks, overview]))
