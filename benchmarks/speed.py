@@ -11,7 +11,6 @@ import sys
 import warnings
 
 from benchmarks import interfaces
-from benchmarks.data import SHAPES
 
 RATIOS = ("scoring_forests", "regression_forests", "shapes", "rce_ife", "cluster_scoring", "importance", "scaling")
 SCRIPTS = ("abc_speed", "csv_speed", "node_overhead")
@@ -22,10 +21,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; unset: all")
     jobs = parser.add_argument_group("for the part 'jobs'")
-    jobs.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
+    jobs.add_argument("--jobs", nargs="+", choices=interfaces.JOBS, default=interfaces.JOBS)
+    jobs.add_argument("--sizes", nargs="+", choices=interfaces.SIZES, default=interfaces.SIZES)
     jobs.add_argument("--interfaces", nargs="+", choices=interfaces.INTERFACES, default=interfaces.INTERFACES)
-    jobs.add_argument("--analyses", nargs="+", choices=interfaces.LIGHT, default=interfaces.LIGHT)
-    jobs.add_argument("--defaults", action="store_true", help="the default settings in place of light ones")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}")
@@ -35,7 +33,7 @@ def main() -> None:
         if part == "start_up":
             interfaces.start_up()
         elif part == "jobs":
-            interfaces.whole_jobs(options.shapes, options.interfaces, options.defaults, options.analyses)
+            interfaces.whole_jobs(options.jobs, options.sizes, options.interfaces)
         elif part in SCRIPTS:
             subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
         else:
