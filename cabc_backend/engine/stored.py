@@ -150,7 +150,7 @@ def _numbers(saved: Mapping[str, Any], name: str, dtype: type, ndim: int) -> np.
         array = np.array(None)
     _require(array.ndim == ndim and array.dtype.kind in "if", fault)
     is_whole = dtype is np.int32
-    largest = np.iinfo(np.int32).max if is_whole else np.finfo(dtype).max
+    largest = float(np.iinfo(np.int32).max if is_whole else np.finfo(dtype).max)
     _require(np.all(np.abs(array.astype(np.float64)) <= largest), fault)
     _require(not is_whole or np.all(array % 1 == 0), fault)
     return array.astype(dtype)

@@ -142,7 +142,7 @@ class Outcome(ABC):
     @cached_property
     def _basis(self) -> np.ndarray:
         centred = self.targets - self.targets.mean(axis=1, keepdims=True)
-        return orthonormal(centred, 1e-4 * np.linalg.norm(centred)).astype(np.float32)
+        return orthonormal(centred, 1e-4 * float(np.linalg.norm(centred))).astype(np.float32)
 
     @abstractmethod
     def effects(self, values: np.ndarray, n_subjects: int, are_logarithms: np.ndarray) -> dict[str, np.ndarray]:
