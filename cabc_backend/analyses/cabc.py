@@ -20,8 +20,7 @@ from cabc_backend.results.schemas import level_metrics
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.runtime.randomness import Purpose, stream
 from cabc_backend.selection.cabc import CABCChoice, RecursiveCABC
-from cabc_backend.selection.contribution import MOST_WEIGHED, ForestEffort
-from cabc_backend.selection.filters import LENIENT_RATE, STRICT_RATE
+from cabc_backend.selection.contribution import LENIENT_RATE, MOST_WEIGHED, STRICT_RATE, ForestEffort
 from cabc_backend.selection.importances import ImportanceFunction
 from cabc_backend.settings.analyses import CABCSettings
 from cabc_backend.settings.methods import CABCMethod

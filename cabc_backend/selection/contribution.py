@@ -8,6 +8,7 @@ other shape in what it leaves. Where they find none, the result does not depend 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betainc
 
 from cabc_backend.engine.batches import ForestOptions, forest_votes, tree_permutation_importance
 from cabc_backend.engine.jobs import Ragged, Splits
@@ -20,11 +21,13 @@ from cabc_backend.preprocess.encode import Terms
 from cabc_backend.preprocess.impute import take
 from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.runtime.parallel import pause
+from cabc_backend.selection.filters import benjamini_hochberg
 from cabc_backend.selection.forward import forward_gains, needed_terms
 
 MOST_WEIGHED = 1000  # larger sets are only screened, by each feature's own test
 # Shares of the best contribution. Under the first a feature is of no use; under the second it needs further evidence.
 NEGLIGIBLE, DOUBTFUL = 0.03, 0.3
+STRICT_RATE, LENIENT_RATE = 0.05, 0.25  # false discovery rates
 _FEWEST_LEADERS, _MOST_LEADERS, _ROWS_PER_LEADER = 10, 200, 20  # more rows afford more tests of products
 _FARTHEST = 3.0  # standard deviations; or one odd outcome would select whatever is odd in that row
 _MOST_LEVERAGE = 5**-0.5  # of one row in a unit vector: a term that rests on under five rows counts less
@@ -160,6 +163,15 @@ class Contribution:
         added = terms[needed_terms(self._vectors[terms], self._targets, inside, self._n_free, self._n_tests)]
         places = np.union1d(self._factors[added], np.flatnonzero(self._of_forests))
         return np.setdiff1d(np.intersect1d(self.features[places], offered), kept)
+
+    def pass_alone(self, features: np.ndarray) -> np.ndarray:
+        """Which of `features` follow the outcome on their own. The rate is lenient once several are clear."""
+        single = self._factors[:, 0] == self._factors[:, 1]
+        shares = np.minimum((self._vectors[single] @ self._targets.T).astype(np.float64) ** 2, 1).max(axis=1)
+        p_values = betainc(max(self._n_free - 2, 1) / 2, 0.5, 1 - shares) * len(self._targets)
+        adjusted = benjamini_hochberg(p_values, max(self._n_tests, len(p_values)))
+        passes = adjusted <= (LENIENT_RATE if (adjusted <= STRICT_RATE).sum() > 1 else STRICT_RATE)
+        return np.isin(features, self.features[self._factors[single, 0][passes]])
 
     def _terms_of(self, places: np.ndarray) -> np.ndarray:
         inside = np.zeros(len(self.features), bool)

@@ -13,7 +13,6 @@ from cabc_backend.preprocess.encode import Terms
 from cabc_backend.preprocess.vectors import blocks
 from cabc_backend.runtime.parallel import pause, spread
 
-STRICT_RATE, LENIENT_RATE = 0.05, 0.25  # false discovery rates
 _TASK_CELLS = 1 << 23
 _NEGLIGIBLE = 1e-10  # the share of a feature's sum of squares that float32 can leave behind
 
@@ -41,12 +40,6 @@ class Association(NamedTuple):
         if not testable.any() or np.ptp(self.within[testable]) == np.ptp(self.between[testable]) == 0:
             return np.argsort(-self.share, kind="stable")
         return np.lexsort((-self._statistic(), self.p_values()))
-
-    def discovered(self, features: np.ndarray) -> np.ndarray:
-        """Which of these features, the best or all, pass their own test. The rate is lenient once several are clear."""
-        p_values = Association(*(figures[features] for figures in self)).p_values()
-        adjusted = benjamini_hochberg(p_values, self.n_tested)
-        return adjusted <= (LENIENT_RATE if (adjusted <= STRICT_RATE).sum() > 1 else STRICT_RATE)
 
     def _statistic(self) -> np.ndarray:
         return ratio(self.share * self.within, (1 - self.share) * self.between)

@@ -66,10 +66,8 @@ class ByContribution(Measure):
         """
         if self._contribution is None:
             return in_a
-        weighed = self._contribution.features
-        is_discovered = np.isin(features, weighed[self.association.discovered(weighed)])
         shares = importance / importance.max()
-        stays = (is_discovered & (shares >= NEGLIGIBLE)) | (in_a & (shares >= DOUBTFUL))
+        stays = (self._contribution.pass_alone(features) & (shares >= NEGLIGIBLE)) | (in_a & (shares >= DOUBTFUL))
         stays[np.argsort(-np.where(stays, shares, 0), kind="stable")[self.settings.small_enough :]] = False
         return stays
 

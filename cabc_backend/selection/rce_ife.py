@@ -12,8 +12,8 @@ from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.parallel import advance, spread
 from cabc_backend.runtime.randomness import Purpose, Seed, stream
 from cabc_backend.selection.aggregation import robust_rank_scores
-from cabc_backend.selection.contribution import DOUBTFUL, MOST_WEIGHED, Contribution, ForestEffort
-from cabc_backend.selection.filters import Association, associate
+from cabc_backend.selection.contribution import DOUBTFUL, Contribution, ForestEffort
+from cabc_backend.selection.filters import associate
 from cabc_backend.selection.step import Recipe, Stepper, Tested, known_first, repetition_stepper
 from cabc_backend.settings.methods import RCEIFEMethod
 
@@ -88,8 +88,7 @@ class RCEIFE(Recipe):
     def select(self, samples: Samples, rows: np.ndarray, seed: Seed) -> RCEIFEChoice:
         """Without a number of repetitions, rounds of them are added until one hardly changes the panel."""
         fixed = self.settings.repetitions or self.settings.options.repetitions
-        association = associate(samples, rows)
-        by_test = association.order()
+        by_test = associate(samples, rows).order()
         repetitions, panel = list[Repetition](), set[int]()
         for end in [fixed] if fixed else range(_ROUND, MOST_REPETITIONS + 1, _ROUND):
             advance(0.97 if fixed else 1 - 0.55 ** (end / _ROUND))
@@ -97,7 +96,7 @@ class RCEIFE(Recipe):
             repetitions += spread(self._repeat, samples, tasks)
             choice = self._consensus(samples, by_test, repetitions)
             if self.reorders:
-                choice = self._reordered(samples, rows, choice, association, by_test, seed)
+                choice = self._reordered(samples, rows, choice, by_test, seed)
             before, panel = panel, set(choice.ranking[: choice.n_selected].tolist())
             if len(before & panel) >= _STEADY * max(len(before), len(panel)):
                 break
@@ -125,13 +124,7 @@ class RCEIFE(Recipe):
         return RCEIFEChoice(ranking, size, levels, chosen, ranking, survival, rra_score, repetitions)
 
     def _reordered(
-        self,
-        samples: Samples,
-        rows: np.ndarray,
-        choice: RCEIFEChoice,
-        association: Association,
-        by_test: np.ndarray,
-        seed: Seed,
+        self, samples: Samples, rows: np.ndarray, choice: RCEIFEChoice, by_test: np.ndarray, seed: Seed
     ) -> RCEIFEChoice:
         """Order the longest survivors by contribution: weigh them, then the better half again, and so on.
 
@@ -148,9 +141,9 @@ class RCEIFE(Recipe):
             order[:count] = order[np.argsort(-contribution.weigh(order[:count]), kind="stable")]
             count //= 2
         if self.settings.n_features_to_select is None:
-            gains, weighed = contribution.weigh(order), np.union1d(order, by_test[:MOST_WEIGHED])
-            is_discovered = np.isin(order, weighed[association.discovered(weighed)])
-            size = max(1, int((is_discovered | (gains >= DOUBTFUL * gains.max()))[:size].sum()))
+            gains = contribution.weigh(order)
+            is_worthwhile = contribution.pass_alone(order) | (gains >= DOUBTFUL * gains.max())
+            size = max(1, int(is_worthwhile[:size].sum()))
             needed = contribution.needed(order[:size], features)
             order[size:] = order[size:][np.argsort(~np.isin(order[size:], needed), kind="stable")]
             size += len(needed)
