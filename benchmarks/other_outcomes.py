@@ -124,7 +124,7 @@ def main() -> None:
     names = [name for part in options.sets for name in SETS[part]]
     jobs = [delayed(evaluate)(options.store, name, method) for method in (*options.methods, *RIVALS) for name in names]
     results = pd.DataFrame([row for rows in Parallel(options.processes, batch_size=1)(jobs) for row in rows])
-    for outcome, of_outcome in results.groupby("outcome"):
+    for outcome, of_outcome in [*results.groupby("outcome"), ("both", results)]:
         print(f"\n== {outcome} ==")
         summarise(of_outcome)
 

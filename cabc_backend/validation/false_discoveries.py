@@ -22,6 +22,7 @@ from cabc_backend.selection.procedure import Choice, Procedure, panel_of
 DRAWS = 20
 _MOST_COMPETING = 400  # features, and as many decoys: the best of each by their own test
 _MOST_TESTED = 5000  # features beyond these have a q-value of 1
+_BEYOND_DOUBT = 0.15  # the lower of two estimates is too low, so that of the own test counts only under this
 
 
 class Luck(NamedTuple):
@@ -66,7 +67,7 @@ def measure_luck(samples: Samples, rows: np.ndarray, seed: Seed) -> Luck:
     q_values[features[order]], p_false[features[order]] = _rates(len(decoys) - decoys.searchsorted(gains[order]))
     q_alone, p_alone = _rates(np.sum(above_bars, axis=0))
     q_values[alone] = np.minimum(q_values[alone], 2 * q_alone)
-    p_false[alone] = np.where(p_alone < 0.5, np.minimum(p_false[alone], p_alone), p_false[alone])
+    p_false[alone] = np.where(p_alone < _BEYOND_DOUBT, np.minimum(p_false[alone], p_alone), p_false[alone])
     return Luck(q_values, p_false)
 
 
