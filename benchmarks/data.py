@@ -100,8 +100,8 @@ def mixed(seed: int) -> Data:
 def shapes(seed: int) -> Data:
     """A feature that acts in bands, which neither a line nor a product can use, and two that act plainly."""
     rng = np.random.default_rng(seed)
-    X = rng.uniform(size=(400, 60))
-    score = np.floor(X[:, 0] * 6) % 2 + X[:, 1] + X[:, 2] + rng.normal(0, 0.3, 400)
+    X = rng.uniform(size=(500, 40))
+    score = (np.cos(6 * np.pi * X[:, 0]) > 0) + X[:, 1] + X[:, 2] + rng.normal(0, 0.2, 500)
     return Data(X, (score > 1.5).astype(int), tuple(np.arange(3)[:, None]))
 
 

@@ -47,13 +47,14 @@ class Recipe:
     feature_sets: list[np.ndarray] | None = None
     estimator: Any = None
 
-    @property
-    def learner(self) -> BatchLearner:
+    def learner_for(self, samples: Samples) -> BatchLearner:
         if self.estimator is not None:
             return EstimatorLearner(self.estimator)
         if self.settings.learner == "svm":
             return SVMLearner()
-        return ForestLearner(ForestOptions(self.settings.effort.n_trees))
+        effort = self.settings.effort
+        min_split = 2 * samples.outcome.n_scores if effort.prunes_by_classes else 2
+        return ForestLearner(ForestOptions(effort.n_trees, min_split=min_split))
 
     @property
     def filters(self) -> bool:
@@ -87,7 +88,7 @@ class Stepper:
     """
 
     def __init__(self, samples: Samples, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: Seed) -> None:
-        self.settings, self._learner, self._seed = recipe.settings, recipe.learner, seed
+        self.settings, self._learner, self._seed = recipe.settings, recipe.learner_for(samples), seed
         self.train = train
         effort, rng = self.settings.effort, stream(seed, Purpose.BALANCE)
         train = splits.undersample(samples, train, rng)

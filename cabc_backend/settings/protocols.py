@@ -14,12 +14,15 @@ class Effort(NamedTuple):
         Of a table with more training rows, each repetition takes a random sample of this many.
     drops_hopeless
         Where few of many groups are wanted, those that do badly on two splits get no more.
+    prunes_by_classes
+        With more than two classes, a node is split only if it has two rows per class. The splits below cost the most.
     """
 
     n_trees: int
     scoring_splits: int
     most_rows: int | None = None
     drops_hopeless: bool = False
+    prunes_by_classes: bool = False
 
 
 class Options(NamedTuple):
@@ -72,8 +75,8 @@ PROTOCOLS = {
         filters_feature_sets=False,
         trims_small_tables=True,
         percentile_intervals=False,
-        loop_effort=Effort(n_trees=10, scoring_splits=3, most_rows=300, drops_hopeless=True),
-        scorer_effort=Effort(n_trees=40, scoring_splits=10, most_rows=500, drops_hopeless=True),
+        loop_effort=Effort(n_trees=10, scoring_splits=3, most_rows=300, drops_hopeless=True, prunes_by_classes=True),
+        scorer_effort=Effort(n_trees=40, scoring_splits=10, most_rows=500, drops_hopeless=True, prunes_by_classes=True),
         repetitions=None,
         validation_repetitions=2,
         evaluations=20,

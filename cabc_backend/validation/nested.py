@@ -16,7 +16,7 @@ from cabc_backend.validation.folds import Curve, Fold, Pipeline, run_fold
 
 HOLDOUT_SHARE = 0.2
 STEADY = 0.017  # the standard deviation of the headline figure over seeds, at which the repeats end
-MOST_REPEATS = 15
+MOST_REPEATS = 25
 _FOLD_SPREAD_REPEATS = 3  # a few repeats say little about their own spread, so that of the folds counts as so many more
 _OF_THE_DRAW = 0.6  # the share of the folds' variance that another draw of them would change
 _SUBJECTS_IN_FIRST_REPEATS, _SUBJECTS_IN_ALL_REPEATS = 400, 850  # the fewer there are, the more repeats they need
