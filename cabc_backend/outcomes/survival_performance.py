@@ -73,9 +73,13 @@ class SurvivalPerformance(Performance):
 
     @cached_property
     def _risk_groups(self) -> tuple["Survival", np.ndarray]:
-        """The outcome of each tested row, once, and whether most of its held-out risks were high."""
+        """The outcome of each tested row, once, and whether most of its held-out risks were high.
+
+        If exactly half were, its mean risk decides.
+        """
         rows, row_of = np.unique(self.held_out.rows, return_inverse=True)
-        return self._outcome.take(rows), np.bincount(row_of, self.outputs[:, 1]) > np.bincount(row_of) / 2
+        risk, share_high = (np.bincount(row_of, column) / np.bincount(row_of) for column in self.outputs.T[:2])
+        return self._outcome.take(rows), np.where(share_high == 0.5, risk > np.median(risk), share_high > 0.5)
 
     def figures(self) -> list[Record]:
         (tested, high), (auc, brier) = self._risk_groups, self._at_horizon()

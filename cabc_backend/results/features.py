@@ -72,7 +72,11 @@ def _effects(samples: Samples, features: np.ndarray, are_logarithms: np.ndarray)
         values = samples.raw(features[block])
         largest = np.fmax.reduce(np.abs(values), axis=1)
         values /= np.where(are_logarithms[block] | (largest == 0), 1, largest)[:, None]
+        missing = np.isnan(values)
+        if samples.fills_low is not None:  # such a gap is a result
+            lowest = np.fmin.reduce(values, axis=1, keepdims=True)
+            np.copyto(values, lowest, where=missing & samples.fills_low[features[block], None])
         columns = samples.outcome.effects(values, n_subjects, are_logarithms[block])
-        columns["missing_share"] = np.isnan(values).mean(axis=1)
+        columns["missing_share"] = missing.mean(axis=1)
         rows += [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return rows

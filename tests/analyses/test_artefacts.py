@@ -181,6 +181,7 @@ def test_values_under_the_detection_limit_are_filled_low():
     assert "lowest value" in result.summary["method"]
     best = result.tables["features"].to_pylist()[0]
     assert (best["feature"], best["missing_share"]) == ("g0000", pytest.approx(np.isnan(X[:, 0]).mean()))
+    assert best["higher_in"] == "c1" and best["effect_size_low"] > 0.5
     assert "median" in run("select", table_of(X, y), missing_values="median", validation="none").summary["method"]
 
 

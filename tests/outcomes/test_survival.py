@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from cabc_backend.outcomes.covariates import Covariates
+from cabc_backend.outcomes.performance import HeldOut
 from cabc_backend.outcomes.regression import fit_regression
 from cabc_backend.outcomes.survival import Survival
 from tests.outcomes.test_performance import performance_of
@@ -93,3 +95,12 @@ def test_figures_and_models_are_scikit_survivals(drawn):
     assert found["time_auc"] == pytest.approx(metrics.cumulative_dynamic_auc(y, y, risk, HORIZON)[1])
     assert found["brier"] == pytest.approx(metrics.brier_score(y, y, survival, HORIZON)[1][0])
     assert found["hazard_ratio"] == pytest.approx(np.exp(CoxPHSurvivalAnalysis().fit(high, y).coef_[0]), rel=1e-3)
+
+
+def test_two_repeats_that_disagree_still_give_two_halves():
+    rng, rows = np.random.default_rng(0), np.arange(200)
+    outcome, risks = Survival(rng.exponential(size=200), rng.random(200) < 0.7, HORIZON), rng.normal(size=(1, 400))
+    held_out = HeldOut.of([rows, rows], rows, Covariates.none(200))
+    outputs = outcome.readout(risks[:, :200]).outputs(risks)
+    points = outcome.performance(held_out, outputs).curves()["kaplan_meier"]
+    assert max(point["n_at_risk"] for point in points if point["risk_group"] == "high") == pytest.approx(100, abs=10)

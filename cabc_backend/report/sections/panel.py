@@ -19,7 +19,7 @@ SELECTED = {True: ("In the panel", box(BLUE)), False: ("Not in it", box(PALE))}
 
 FEATURE = text("Feature", "feature", detail="description")
 RANK = number("Rank", "rank", ",")
-Q_VALUE = number("q", "q_value", p_value, "the expected share of false features among those that add as much or more")
+Q_VALUE = number("q", "q_value", p_value, "the expected share of false features among those with evidence as good")
 FREQUENCY = number("Picked", "selection_frequency", percent, "the share of selections on resampled rows that had it")
 P_ADJUSTED = number(
     "Adjusted p",
