@@ -11,7 +11,7 @@ import json
 import time
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,6 @@ RATE, _CORRELATED, _N_FEATURES = 0.1, 0.3, 1000
 MATRICES, ROWS, KINDS = ("independent", "blocks", "real"), (100, 250, 490), ("classes", "continuous", "survival")
 
 
-@cache
 def _real_matrix(n_rows: int) -> np.ndarray:
     X = real("gravier" if n_rows <= 168 else "reg_tcga").X
     return X[:, (np.median(X, axis=0) != X).mean(axis=0) > 0.5][:, :_N_FEATURES]
