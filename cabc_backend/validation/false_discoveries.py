@@ -47,8 +47,9 @@ def measure_luck(samples: Samples, rows: np.ndarray, seed: Seed) -> Luck:
     A feature that adds little to its like can still be beyond doubt on its own. That second chance counts half.
     """
     association = associate(samples, rows)
-    alone = association.order()[: min(_MOST_TESTED, association.n_tested)]
-    features = np.setdiff1d(association.order()[:_MOST_COMPETING], samples.known)
+    by_test = association.order()
+    alone = by_test[: min(_MOST_TESTED, association.n_tested)]
+    features = np.setdiff1d(by_test[:_MOST_COMPETING], samples.known)
     q_values, p_false = np.ones((2, len(samples.values)))
     q_values[list(samples.known)] = p_false[list(samples.known)] = np.nan
     if not len(features):
