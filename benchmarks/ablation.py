@@ -27,7 +27,7 @@ SIGNALS = {"public": _PUBLIC} | {family: (f"{family}-3", f"{family}-4") for fami
 WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "nothing": nullcontext,
     "products": lambda: patch.object(contribution, "interacting_pairs", lambda *_: []),
-    "forests": lambda: patch.object(contribution, "_FEWEST_FOREST_ROWS", np.inf),
+    "forests": lambda: patch.object(contribution, "FEWEST_FOREST_ROWS", np.inf),
     "ranks": lambda: patch.object(contribution, "mid_ranks", lambda values: values),
     "damping of copies": lambda: patch.object(forward, "NOVELTY", 1e-6),
     "a growing penalty": lambda: patch.multiple(forward, GROWTH_IF_CLEAR=0, GROWTH_IF_NOT=0),

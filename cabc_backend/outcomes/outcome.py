@@ -82,6 +82,10 @@ class Outcome(ABC):
             return self.residuals
         return self.residuals_at(null_scores(self, Covariates.none(len(self.strata))))
 
+    def sharper_targets(self, terms: np.ndarray) -> np.ndarray | None:
+        """Less noisy `targets`, given some standardised terms that follow them; None if there are none to be had."""
+        return None
+
     # Splits
 
     @property

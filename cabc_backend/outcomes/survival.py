@@ -87,6 +87,16 @@ class Survival(Outcome):
     def observed(self) -> np.ndarray:
         return self.risk_sets.turns
 
+    def sharper_targets(self, terms: np.ndarray) -> np.ndarray:
+        """The working response of a Cox ridge regression on the terms, with the same weight for every row.
+
+        The null model's residuals have a long tail of survivors, which grows with the spread of the risks. Here the
+        risks that the terms explain enter as they are, and only what is left goes through the residuals.
+        """
+        offset = 0.0 if self.offset is None else self.offset
+        risks = fit_regression(self, terms, float(max(self.event.sum(), 1)), offset)[0] @ terms
+        return self.event.mean() * risks + self.residuals_at(offset + risks)
+
     def essential_strata(self) -> dict[int, str]:
         return {1: "the event"}
 

@@ -14,7 +14,9 @@ from cabc_backend.engine.batches import ForestOptions, forest_votes, tree_permut
 from cabc_backend.engine.jobs import Ragged, Splits
 from cabc_backend.engine.ranks import mid_ranks
 from cabc_backend.engine.slots import build_regression_matrix
+from cabc_backend.models.choice import FEWEST_FOREST_ROWS
 from cabc_backend.models.interactions import chance_level, interacting_pairs, residuals_of
+from cabc_backend.outcomes.covariates import Covariates
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import at_most, folds
 from cabc_backend.preprocess.encode import Terms
@@ -32,7 +34,7 @@ _FEWEST_LEADERS, _MOST_LEADERS, _ROWS_PER_LEADER = 10, 200, 20  # more rows affo
 _FARTHEST = 3.0  # standard deviations; or one odd outcome would select whatever is odd in that row
 _MOST_LEVERAGE = 5**-0.5  # of one row in a unit vector: a term that rests on under five rows counts less
 _SHORTEST = 0.1  # what the covariates leave of a feature below this length is not blown up
-_FEWEST_FOREST_ROWS, _MOST_FOREST_ROWS, _MOST_FOREST_CELLS = 100, 4000, 1_000_000
+_MOST_FOREST_ROWS, _MOST_FOREST_CELLS = 4000, 1_000_000
 _FOREST = ForestOptions(20, feature_power=0.65, min_split=10)  # more features per node find more interactions
 _FOREST_Z = 4.0  # cross-validated correlations vary about 1.4 times as much as plain ones
 _MOST_FOREST_TARGETS = 3
@@ -46,7 +48,7 @@ class ForestEffort(NamedTuple):
     folds: int = 5
 
     def runs_on(self, n_rows: int) -> bool:
-        return n_rows >= _FEWEST_FOREST_ROWS or self.n_trees is not None or self.repeats is not None
+        return n_rows >= FEWEST_FOREST_ROWS or self.n_trees is not None or self.repeats is not None
 
 
 class TermVectors(NamedTuple):
@@ -93,13 +95,17 @@ class TermVectors(NamedTuple):
         return terms if used.all() else TermVectors(*(array[used] for array in terms))
 
 
-def _without_far_values(targets: np.ndarray) -> np.ndarray:
-    """The two most extreme values on each side are pulled in first, since they can make the standard deviation."""
+def _unit_targets(targets: np.ndarray, covariates: Covariates) -> np.ndarray:
+    """Without far values, and without the covariates.
+
+    The two most extreme values on each side are pulled in first, since they can make the standard deviation.
+    """
     n_rows = targets.shape[1]
     low, high = np.sort(targets, axis=1)[:, [min(2, n_rows - 1), max(-3, -n_rows)]].T[:, :, None]
     reach = np.where(high > low, high - low, np.inf)
     farthest = _FARTHEST / np.sqrt(n_rows)
-    return np.clip(unit_vectors(np.clip(targets, low - reach, high + reach)), -farthest, farthest)
+    near = np.clip(unit_vectors(np.clip(targets, low - reach, high + reach)), -farthest, farthest)
+    return unit_vectors(covariates.remove(near))
 
 
 def _n_free(samples: Samples) -> int:
@@ -118,12 +124,11 @@ class Contribution:
         self.features, self._n_tests = features, len(samples.values)
         part = take(samples, features, rows)
         covariates = part.covariates_of(np.arange(len(rows)))
-        targets = _without_far_values(part.outcome.targets)
-        self._n_free, self._targets = _n_free(part), unit_vectors(covariates.remove(targets))
+        self._n_free, self._targets = _n_free(part), _unit_targets(part.outcome.targets, covariates)
 
         vectors, ranks, owners, _ = TermVectors.of(part).competing(part)
         self._vectors, self._factors = vectors, np.repeat(owners[:, None], 2, axis=1)
-        self._gains = self._forward(vectors)
+        self._gains = forward_gains(vectors, self._targets, self._n_free)
 
         n_leaders = np.clip(len(rows) // _ROWS_PER_LEADER, _FEWEST_LEADERS, _MOST_LEADERS)
         leaders = np.argsort(-self._gains, kind="stable")[:n_leaders]
@@ -134,23 +139,29 @@ class Contribution:
             residuals = residuals_of(self._targets, np.vstack([vectors[leaders], products]))
             self._vectors = np.vstack([vectors, products])
             self._factors = np.vstack([self._factors, owners[pairs]])
-            self._gains = self._forward(self._vectors)
+            self._gains = forward_gains(self._vectors, self._targets, self._n_free)
         self._of_forests = _forest_gains(part, residuals, effort, rng)
         self._of_forests[list(part.known)] = 0
 
-    def _forward(self, vectors: np.ndarray) -> np.ndarray:
-        return forward_gains(vectors, self._targets, self._n_free)
+        # Sharper targets lean towards the terms that shaped them, so they serve to rank and never to test.
+        self._ranking_targets = self._targets
+        sharper = part.outcome.sharper_targets(self._vectors[self._gains > 0] * np.sqrt(len(rows)))
+        if sharper is not None:
+            self._ranking_targets = _unit_targets(sharper, covariates)
+            self._gains = forward_gains(self._vectors, self._ranking_targets, self._n_free)
 
     def weigh(self, features: np.ndarray) -> np.ndarray:
         """The importance of each of `features` among them. A product's gain goes half to each factor."""
         places = np.searchsorted(self.features, features)
-        terms = self._terms_of(places)
-        gains = self._gains if len(terms) == len(self._gains) else self._forward(self._vectors[terms])
+        terms, gains = self._terms_of(places), self._gains
+        if len(terms) < len(gains):
+            gains = forward_gains(self._vectors[terms], self._ranking_targets, self._n_free)
         return self._by_feature(terms, gains)[places]
 
     def weigh_against(self, rivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The importance of all features when some further terms compete with them, and those terms' gains."""
-        own, others = np.split(self._forward(np.vstack([self._vectors, rivals])), [len(self._vectors)])
+        gains = forward_gains(np.vstack([self._vectors, rivals]), self._targets, self._n_free)
+        own, others = np.split(gains, [len(self._vectors)])
         return self._by_feature(np.arange(len(own)), own), others
 
     def _by_feature(self, terms: np.ndarray, gains: np.ndarray) -> np.ndarray:

@@ -104,3 +104,15 @@ def test_two_repeats_that_disagree_still_give_two_halves():
     outputs = outcome.readout(risks[:, :200]).outputs(risks)
     points = outcome.performance(held_out, outputs).curves()["kaplan_meier"]
     assert max(point["n_at_risk"] for point in points if point["risk_group"] == "high") == pytest.approx(100, abs=10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sharper_targets_follow_the_true_risk_better_than_the_null_models_residuals(seed):
+    rng = np.random.default_rng(seed)
+    terms = rng.normal(size=(6, 500))
+    risk = 0.6 * terms.sum(axis=0)
+    time, end = rng.exponential(np.exp(-risk)), rng.exponential(2, 500)
+    outcome = Survival(np.minimum(time, end), time < end, HORIZON)
+    plain, sharper = np.corrcoef([risk, outcome.targets[0], outcome.sharper_targets(terms)[0]])[0, 1:]
+    assert sharper > plain + 0.01
+    assert outcome.sharper_targets(terms[:0]) == pytest.approx(outcome.targets)
