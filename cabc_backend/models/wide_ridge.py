@@ -1,6 +1,6 @@
 """Ridge regressions on many nested sets of features, of any size, for the price of one pass over them.
 
-Each is the first Newton step of `RidgeLearner`, which is least squares on the null model's residuals. Sums of
+Each is the first Newton step of a `RidgeLearner`, which is least squares on the null model's residuals. Sums of
 products add up along the ranking, so that they serve every top of it, and every rest.
 """
 
@@ -20,6 +20,7 @@ from cabc_backend.preprocess.impute import take
 from cabc_backend.runtime.parallel import pause
 
 MOST_EQUATIONS = 1500  # a table with more features than this, and more rows, trains on this many rows
+_PENALTY_PER_EQUATION = 0.5  # with about as many features as rows, a panel's penalty would let the model fit the noise
 _BLOCK_CELLS = 1 << 19
 
 
@@ -49,15 +50,18 @@ def ridge_on_tops(
     outcome, covariates = samples.outcome.take(train), samples.covariates_of(train)
     targets = covariates.remove(outcome.targets)
     curvature = max(float(outcome.curvature(null_scores(outcome, Covariates.none(len(train)))).mean()), 1e-6)
-    parts = (_designs(samples, ranking[start:stop], (train, test)) for start, stop in pairwise([0, *sizes]))
-    solve = (_by_features if by_features else _by_rows)(parts, PENALTY / curvature)
+    penalty = max(PENALTY, _PENALTY_PER_EQUATION * min(len(ranking), len(train)))
+    parts = (_designs(samples, ranking[start:stop], (train, test), penalty) for start, stop in pairwise([0, *sizes]))
+    solve = (_by_features if by_features else _by_rows)(parts, penalty / curvature)
     both = np.vstack([targets, targets[:, rng.permutation(len(train))]]) / curvature
     selected, permuted = np.split(np.array([solve(0, end + 1, both) for end in range(len(sizes))]), 2, axis=1)
     rests = [solve(end + 1, len(sizes), targets / curvature) for end in range(len(sizes))]
     return TopScores(selected, np.array(rests), permuted)
 
 
-def _designs(samples: Samples, features: np.ndarray, pair: Pair) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _designs(
+    samples: Samples, features: np.ndarray, pair: Pair, penalty: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The encoded training and test rows, a block of features at a time."""
     n_train, covariates = len(pair[0]), samples.covariates_of(pair[0])
     size, features = max(256, _BLOCK_CELLS // len(samples.subjects)), np.sort(features)
@@ -66,7 +70,7 @@ def _designs(samples: Samples, features: np.ndarray, pair: Pair) -> Iterator[tup
         encoding, training = Encoding.normal_scores(part.values[:, :n_train], part.is_text)
         tested = encoding.apply(part.values[:, n_train:])
         for design in (training, tested):
-            design[np.isin(encoding.terms.features, part.known)] *= np.sqrt(PENALTY / KNOWN_PENALTY)
+            design[np.isin(encoding.terms.features, part.known)] *= np.sqrt(penalty / KNOWN_PENALTY)
         yield (covariates.remove(training) if covariates else training).astype(np.float32), tested.astype(np.float32)
 
 

@@ -8,8 +8,8 @@ from cabc_backend.preprocess.encode import Encoding
 from tests.synthetic import planted, samples_of
 
 
-@pytest.mark.parametrize("n_features", [12, 90], ids=["tall", "wide"])
-def test_each_top_and_each_rest_is_a_ridge_regression_of_its_own(n_features):
+@pytest.mark.parametrize(("n_features", "penalty"), [(12, PENALTY), (90, 20)], ids=["tall", "wide"])
+def test_each_top_and_each_rest_is_a_ridge_regression_of_its_own(n_features, penalty):
     X, y = planted(60, n_features)
     samples, rng = samples_of(X, y), np.random.default_rng(0)
     train, test = np.arange(40), np.arange(40, 60)
@@ -20,7 +20,7 @@ def test_each_top_and_each_rest_is_a_ridge_regression_of_its_own(n_features):
         values = samples.values[features]
         encoding, design = Encoding.normal_scores(values[:, train], np.zeros(len(features), bool))
         variance = y[train].var()
-        model = Ridge(PENALTY / variance, fit_intercept=False).fit(design.T, (y[train] - y[train].mean()) / variance)
+        model = Ridge(penalty / variance, fit_intercept=False).fit(design.T, (y[train] - y[train].mean()) / variance)
         return model.predict(encoding.apply(values[:, test]).T)
 
     for place, size in enumerate(sizes):
