@@ -254,7 +254,7 @@ SURVIVAL = Kind(
             ]
         )
     },
-    test="the test of their correlation with the martingale residuals",
+    test="a score test on the martingale residuals",
     regression="Cox ridge regression",
     adjustment="within bands of the risk that the numeric ones predict",
     effect=Effect(

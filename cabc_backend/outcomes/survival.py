@@ -19,6 +19,7 @@ from cabc_backend.outcomes.survival_performance import SurvivalPerformance
 from cabc_backend.outcomes.survival_times import RiskSets
 
 _HAZARD_PENALTY = 1e-3  # keeps a hazard ratio finite where one group has no event
+_NOTABLE_Z = 1.5
 _MOST_TIMES = 200  # of a stored baseline hazard
 
 
@@ -111,6 +112,19 @@ class Survival(Outcome):
 
     def information(self, design: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return self.risk_sets.information(design[0], scores[0])[None]
+
+    def explained(self, centred: np.ndarray, known: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | int]:
+        """A long survivor's residual varies most, so a feature that rests on a few of them would look significant.
+
+        Where one does, its variance is taken to be at least that of Cox's score test.
+        """
+        explained, between = super().explained(centred, known)
+        n_rows, total = len(self.time), np.einsum("ij,ij->i", centred, centred)
+        notable = np.flatnonzero(explained * n_rows > _NOTABLE_Z**2 * total)
+        scores = np.zeros(n_rows) if self.offset is None else self.offset[0]
+        plain = total[notable] * self.targets.var()
+        explained[notable] *= plain / np.maximum(plain, self.risk_sets.own_information(centred[notable], scores))
+        return explained, between
 
     def hazard_ratio(self, values: np.ndarray, variance_factor: float) -> Estimate:
         """Per unit of `values`, from a Cox model of them alone, with Wald's interval."""

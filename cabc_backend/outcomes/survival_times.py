@@ -27,9 +27,18 @@ class RiskSets:
 
     def information(self, design: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Minus the second derivative of the log partial likelihood, for a design of shape (n_terms, n_rows)."""
-        hazards, (order, ends) = np.exp(_bounded(scores)), self._latest_first
-        means = np.cumsum((design * hazards)[:, order], axis=1)[:, ends] / np.cumsum(hazards[order])[ends]
+        means = self._means_at_risk(design, scores)
         return (design * self.expected_events(scores)) @ design.T - (means * self.n_events[self.n_events > 0]) @ means.T
+
+    def own_information(self, design: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The diagonal of `information`: the variance in each term's score test."""
+        means = self._means_at_risk(design, scores)
+        return design**2 @ self.expected_events(scores) - means**2 @ self.n_events[self.n_events > 0]
+
+    def _means_at_risk(self, design: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Each term's mean, weighted by the hazards, in each risk set with an event."""
+        hazards, (order, ends) = np.exp(_bounded(scores)), self._latest_first
+        return np.cumsum((design * hazards)[:, order], axis=1)[:, ends] / np.cumsum(hazards[order])[ends]
 
     @cached_property
     def _latest_first(self) -> tuple[np.ndarray, np.ndarray]:

@@ -63,7 +63,9 @@ def needed_terms(terms: np.ndarray, targets: np.ndarray, inside: np.ndarray, n_f
         offered = np.setdiff1d(np.arange(len(terms)), chosen)
         # A term's own part beside the chosen ones is costly, so it is found only for the most promising.
         offered = offered[np.argsort(-(covariances[offered] ** 2 / (left + 1e-6)).max(axis=1), kind="stable")[:10]]
-        own = (residuals_of(terms[offered], terms[chosen]) ** 2).sum(axis=1, keepdims=True)
+        # It is taken from a length of one, since a term that rests on a few rows was shortened to count less.
+        shared = terms[offered] - residuals_of(terms[offered], terms[chosen])
+        own = 1 - (shared**2).sum(axis=1, keepdims=True)
         gains = covariances[offered] ** 2 / np.maximum(own, NOVELTY / 4)
         z_squared = np.where(gains > _LEAST_SHARE * (1 - left), gains / (left + 1e-6) * (n_free - len(chosen)), 0)
         if z_squared.max() <= bar:

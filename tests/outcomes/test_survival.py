@@ -116,3 +116,9 @@ def test_sharper_targets_follow_the_true_risk_better_than_the_null_models_residu
     plain, sharper = np.corrcoef([risk, outcome.targets[0], outcome.sharper_targets(terms)[0]])[0, 1:]
     assert sharper > plain + 0.01
     assert outcome.sharper_targets(terms[:0]) == pytest.approx(outcome.targets)
+
+
+def test_each_terms_own_information_is_on_the_diagonal(drawn):
+    outcome, X, risk = drawn
+    sets = outcome.risk_sets
+    assert sets.own_information(X.T, risk) == pytest.approx(np.diag(sets.information(X.T, risk)))

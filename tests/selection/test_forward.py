@@ -5,9 +5,11 @@ from sklearn.linear_model import Ridge
 
 from cabc_backend.models.interactions import interacting_pairs
 from cabc_backend.outcomes.continuous import Continuous
+from cabc_backend.outcomes.survival import Survival
 from cabc_backend.preprocess.vectors import unit_vectors
 from cabc_backend.selection import forward
 from cabc_backend.selection.contribution import Contribution, ForestEffort
+from cabc_backend.selection.filters import associate
 from cabc_backend.selection.forward import NOVELTY, forward_gains
 from tests.synthetic import planted, samples_of
 
@@ -104,3 +106,13 @@ def test_one_mistyped_outcome_does_not_decide_the_ranking():
     y = X[:, 3] + X[:, 9] + rng.normal(0, 0.7, 100)
     y[17] = 1e5
     assert set(np.argsort(-gains_of(X, Continuous(y)))[:2]) == {3, 9}
+
+
+def test_a_value_that_only_the_longest_survivors_have_is_neither_significant_nor_needed():
+    rng = np.random.default_rng(0)
+    time = np.arange(1.0, 401)
+    event = (rng.random(400) < 0.1) | ((time > 370) & (time < 398))
+    X = np.column_stack([rng.normal(size=(400, 20)), time > 398])
+    samples, rows, features = samples_of(X, Survival(time, event, 200.0)), np.arange(400), np.arange(21)
+    assert associate(samples, rows).p_values()[20] > 0.001
+    assert 20 not in Contribution(samples, rows, features, ForestEffort(), rng).needed(features[:1], features)
