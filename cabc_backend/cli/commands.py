@@ -33,7 +33,13 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="cabc")
 def cabc() -> None:
-    """Find the few features that matter. To see it work, run: cabc demo"""
+    """Find the few features that matter.
+
+    \b
+    To see it work:  cabc demo
+    On your data:    cabc select TABLE --target COLUMN
+    On new samples:  cabc predict cabc-results TABLE
+    """
 
 
 def _out(default: str) -> Option:
@@ -79,11 +85,12 @@ def _analyse(analysis: str, tables: tuple[Path, ...], out: Path, overwrite: bool
 
 
 def _analysis_command(name: str) -> Command:
-    analysis, formats = ANALYSES[name], "CSV, TSV, Excel, GCT, a GEO series matrix or data set, Parquet or Arrow"
+    analysis = ANALYSES[name]
+    formats = "CSV, TSV, Excel, OpenDocument, Parquet, Arrow, GCT, or a table from GEO, QIIME 2 or mothur"
     arguments = [click.Argument(["tables"], type=_PATH, nargs=-1, required=True, metavar="TABLE...")]
     about, others = "", [_SAMPLES, *[_FEATURE_SETS] * analysis.takes_feature_sets, _OUT, _OVERWRITE, _SCHEDULER]
     if name == "abc":
-        formats, others = "CSV, TSV, Excel, Parquet or Arrow", [_OUT, _OVERWRITE]
+        formats, others = "CSV, TSV, Excel, OpenDocument, Parquet or Arrow", [_OUT, _OVERWRITE]
     elif name == "predict":
         arguments.insert(0, click.Argument(["model_file"], type=_PATH, metavar="MODEL"))
         about = (
@@ -100,7 +107,7 @@ def _analysis_command(name: str) -> Command:
     )
 
 
-for _name in ANALYSES:
+for _name in dict.fromkeys(["select", *ANALYSES]):  # the one to begin with comes first
     cabc.add_command(_analysis_command(_name))
 
 

@@ -58,8 +58,9 @@ def options_of(settings: type[Settings]) -> list[Option]:
 
 
 def _option(name: str, spec: Spec) -> Option:
+    is_conditional = spec.when and name != "event"  # which itself makes the outcome a survival time
     details: dict[str, Any] = {
-        "help": f"{spec.help} Only if {conditions(spec)}." if spec.when else spec.help,
+        "help": f"{spec.help} Only if {conditions(spec)}." if is_conditional else spec.help,
         "default": spec.default,
         "show_default": spec.default not in (None, ()),
         "section": spec.section if spec.advanced else _COMMON,

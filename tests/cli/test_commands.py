@@ -33,6 +33,17 @@ def test_help_lists_the_common_options_first(cabc):
     assert text.index("--target") < text.index("--out ") < text.index("form clusters:") < text.index("--drop-above")
 
 
+def test_help_says_where_to_begin(cabc):
+    text = cabc("--help")
+    assert text.index("cabc select TABLE --target COLUMN") < text.index("\n  select ") < text.index("\n  rce-ife ")
+
+
+def test_help_does_not_ask_for_survival_before_the_option_that_chooses_it(cabc):
+    text = " ".join(cabc("select --help").split())
+    assert "Only if" not in text[text.index("--event COLUMN") : text.index("--always-keep")]
+    assert "Only if the outcome is survival" in text
+
+
 @pytest.mark.parametrize("command", [RCE_IFE, SELECT, SCORE_CLUSTERS], ids=["rce-ife", "select", "score-clusters"])
 def test_a_selection_from_file_to_folder(cabc, command):
     tables = schemas.schemas_of(command.split()[0], CLASSES)
