@@ -1,5 +1,6 @@
 """The commands and their arguments."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import click
 from cabc_backend import __version__
 from cabc_backend.cli.options import Command, Option, options_of
 from cabc_backend.cli.register import register
-from cabc_backend.cli.terminal import printable
+from cabc_backend.cli.terminal import printable, say
 from cabc_backend.jobs.job import ANALYSES, FILES, Job, file_settings_of
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.sections import EFFORT
@@ -75,10 +76,33 @@ _FEATURE_SETS = Option(
 )
 
 
+def _check_order(model: Path, last_table: Path) -> None:
+    """Refuse a selection's folder in the table's place, with a table in the model's."""
+    from cabc_backend.files.model_files import MODEL
+
+    if (last_table / MODEL).is_file() and model.is_file() and ".json" not in model.suffixes:
+        raise InputError(f"Give the model first, and then the table: {last_table} before {model}.")
+
+
+def _warn_of_stray_words(tables: tuple[Path, ...]) -> None:
+    """In `--target disease state` and `--exclude age sex`, the last word arrives as one more table."""
+    words = [path.name for path in tables if len(path.parts) == 1 and not path.suffix and not path.exists()]
+    if words and len(tables) > 1:
+        say(
+            f"Warning: {words[0]!r} belongs to no option, so it is taken for a table. Put quotes around a name with "
+            "spaces, and commas between several names. Each column needs its option, such as --target.",
+            err=True,
+        )
+
+
 def _analyse(analysis: str, tables: tuple[Path, ...], out: Path, overwrite: bool, **given: Any) -> None:
     from cabc_backend.cli.runs import run_job
     from cabc_backend.files.model_files import model_path
 
+    with suppress(OSError):  # the readers say what is wrong with a path
+        if "model_file" in given:
+            _check_order(given["model_file"], tables[-1])
+        _warn_of_stray_words(tables)
     model = model_path(given["model_file"]) if "model_file" in given else None
     job = Job.of(analysis, given, tables, given.get("samples"), given.get("feature_sets"), model)
     run_job(job, out, overwrite, given.get("scheduler"))

@@ -110,6 +110,21 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(cabc, line, message):
     assert [path.name for path in Path().iterdir()] == ["data.csv"]
 
 
+@pytest.mark.parametrize(
+    "line", ["data.csv --target disease state", "--target disease state data.csv", "data.csv state"]
+)
+def test_a_stray_word_is_explained_first(cabc, line):
+    save(study())
+    assert cabc(f"select {line}", fails=True).startswith("Warning: 'state' belongs to no option")
+
+
+@pytest.mark.parametrize("tables", ["gone", "data.csv gone.csv", "data.csv in/gone", "data.csv plain"])
+def test_a_path_is_no_stray_word(cabc, tables):
+    save(study())
+    save(study(), "plain")
+    assert "belongs to no option" not in cabc(f"select {tables}", fails=True)
+
+
 @quick
 def test_a_setting_without_effect_is_named(cabc):
     save(SALES)

@@ -105,6 +105,7 @@ def test_several_cohorts_get_a_summary(cabc):
     ("line", "message"),
     [
         ("new.csv model.json", "new.csv: this is no model"),
+        ("new.csv .", "Give the model first, and then the table"),
         ("run.json new.csv", "no model"),
         ("cut.json new.csv", "cut short"),
         ("gone new.csv", "no such file"),
