@@ -18,10 +18,13 @@ from cabc_backend.tables.adjustment import batch_columns, column_covariates, num
 from cabc_backend.tables.columns import read_words, table_columns
 from cabc_backend.tables.dataset import IDENTIFIER
 from cabc_backend.tables.design import DEPTH
-from cabc_backend.tables.labels import CODES_AS_TEXT
+from cabc_backend.tables.events import EVENT_VALUES_SETTING, absent_values, event_words
+from cabc_backend.tables.labels import CODES_AS_TEXT, class_code
 from cabc_backend.tables.names import NameIndex, find_column, folded, is_count_name, is_id_name, listed, may_name_a_role
 from cabc_backend.tables.observed import read_observed
 from cabc_backend.tables.subjects import Features, find_subjects
+
+_FEWEST_TIMES, _OTHER_UNIT = 10, 5  # the nearest units, days and weeks, differ sevenfold
 
 
 class Truth(NamedTuple):
@@ -37,7 +40,7 @@ def resolved(settings: PredictionSettings, model: LockedModel, names: list[str])
     index, training = NameIndex(names), model.training
     if training.event is None and (settings.event is not None or settings.event_values):
         raise InputError(f"The model predicts {training.target!r}, which is no survival time; unset the event column.")
-    if settings.positive_class is not None and NameIndex(model.classes).get(settings.positive_class) == 0:
+    if settings.positive_class is not None and class_code(model.classes, settings.positive_class) == 0:
         raise InputError(
             f"The model's positive class is {model.classes[-1]!r}, and is locked; unset the positive class."
         )
@@ -65,9 +68,8 @@ def read_truth(table: pa.Table, model: LockedModel, settings: PredictionSettings
     """`settings` are the resolved ones."""
     if settings.target is None:
         return Truth(np.empty(0, np.int64), None, [])
-    if model.training.event is not None and settings.event is None:
-        lacks = f"The table has {settings.target!r} but no event column {model.training.event!r}; name it to validate."
-        return Truth(np.empty(0, np.int64), None, [lacks])
+    if model.training.event is not None and (reasons := _unreadable_events(table, model, settings)):
+        return Truth(np.empty(0, np.int64), None, reasons)
     observed = read_observed(
         table,
         model.kind.name,
@@ -81,15 +83,44 @@ def read_truth(table: pa.Table, model: LockedModel, settings: PredictionSettings
             f"The column {settings.target!r} has none of the model's classes, {listed(model.classes, 10)}; rename its "
             "values or, for two classes, name the positive one in positive_class (Positive class)."
         )
+    warnings = [f"{warning} They still have predictions." for warning in observed.warnings]
     outcome: Outcome = Continuous(observed.values)
     if model.classes:
         outcome = Classes(observed.values, model.classes)
     elif observed.event is not None:
-        outcome = Survival(observed.values, observed.event, cast(SurvivalReadout, model.readout).horizon)
-    warnings = [f"{warning} They still have predictions." for warning in observed.warnings]
+        readout = cast(SurvivalReadout, model.readout)
+        outcome = Survival(observed.values, observed.event, readout.horizon)
+        warnings += _other_unit(np.unique(observed.values[observed.event]), readout, settings.target)
     if len(model.classes) == 2 and warnings and len(np.unique(observed.values)) < 2:
         warnings[-1] += " If the classes have other names here, set positive_class (Positive class)."
     return Truth(observed.rows, outcome if len(observed.rows) else None, warnings)
+
+
+def _unreadable_events(table: pa.Table, model: LockedModel, settings: PredictionSettings) -> list[str]:
+    """Why the times cannot be tested, if so. In other codes than training's, all events would pass for censored."""
+    if settings.event is None:
+        return [f"The table has {settings.target!r} but no event column {model.training.event!r}; name it to validate."]
+    words, _ = event_words(table[settings.event], settings.event, settings.event_values)
+    absent = absent_values(settings.event_values, words)
+    if len(words) > 1 and 0 < len(absent) == len(settings.event_values):
+        return [
+            f"The event column {settings.event!r} has {listed(sorted(words))}, and no {listed(absent)}; to validate, "
+            f"name its events in {EVENT_VALUES_SETTING}."
+        ]
+    return []
+
+
+def _other_unit(event_times: np.ndarray, readout: SurvivalReadout, name: str) -> list[str]:
+    """A warning if the events come far earlier or later than in training, as they do in months in place of days."""
+    if len(event_times) < _FEWEST_TIMES:
+        return []
+    usual, trained = np.median(event_times), np.median(readout.times)
+    if trained / _OTHER_UNIT <= usual <= trained * _OTHER_UNIT:
+        return []
+    return [
+        f"The events in {name!r} come at about {usual:.3g}, and those of training at about {trained:.3g}. Unless the "
+        "times are in the same unit, the calibration and the figures at the horizon are wrong."
+    ]
 
 
 def _labels(column: pa.ChunkedArray, model: LockedModel, settings: PredictionSettings) -> list[str]:
@@ -98,7 +129,7 @@ def _labels(column: pa.ChunkedArray, model: LockedModel, settings: PredictionSet
         return model.classes
     words = read_words(column, str(settings.target), [settings.positive_class], CODES_AS_TEXT)[0]
     labels = list({folded(word): word.strip() for word in words}.values())
-    positive = NameIndex(labels).get(settings.positive_class.removesuffix(".0"))
+    positive = class_code(labels, settings.positive_class)
     if positive is None or len(labels) > 2:
         raise InputError(
             f"The positive class is {settings.positive_class!r} and {settings.target!r} has {listed(labels, 10)}; "
@@ -140,10 +171,8 @@ def read_confounders(
 ) -> dict[str, Covariates]:
     """Each thing that is adjusted for and that varies in these rows, by its name in a sentence."""
     names = table.schema.names
-    columns, wanted = (
-        table_columns(table, names),
-        [find_column(names, name, "adjustment") for name in settings.adjust_for],
-    )
+    columns = table_columns(table, names)
+    wanted = [find_column(names, name, "adjustment") for name in settings.adjust_for]
     if settings.guess_batches:
         taken = NameIndex([*panel, *settings.named_columns()])
         wanted += [name for name in batch_columns(columns) if taken.get(name) is None]

@@ -11,21 +11,23 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import SelectionSettings
 from cabc_backend.tables.columns import NUMBER, Columns, as_text, read_words
 from cabc_backend.tables.dataset import TEXT
+from cabc_backend.tables.events import event_meaning
 from cabc_backend.tables.names import listed, places_with, words_of
-from cabc_backend.tables.observed import as_numbers, event_meaning
+from cabc_backend.tables.observed import as_numbers
 from cabc_backend.tables.target import Target
 
 # A name counts only if all its words are among these, so "cell death" and "ER status" do not.
 _ABBREVIATIONS = "os|dss|css|pfi|pfs|dfi|dfs|rfs|efs|dmfs|mfs|ttp|tte"
 _ENDPOINTS = (
     f"{_ABBREVIATIONS}|surv|survival|survived|survtime|death|dead|died|deceased|alive|vital|events?|cens|censor(ed|ing)?"
-    "|cnsr|relapsed?|recurrence|recurred|progression|progressed|follow|followup|fu|futime|fustat|contact"
+    "|cnsr|relapsed?|recurrence|recurred|progression|progressed|follow|followup|fu|futime|fustat|contact|mortality"
 )
 _TIMES = "time|days?|weeks?|months?|mos?|years?|yrs?|duration|survtime|futime"
 _OTHERS = (
     "status|stat|ind|indicator|flag|to|of|in|at|until|is|up|last|known|overall|free|disease|specific|interval|cause|new"
     "|tumou?r|distant|metastasis|after|initial|treatment|dx|type|age|patient|s|[et]"
 )
+_LANDMARK = re.compile(r"\d+ ?(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)\b")  # as in "5-year survival"
 _FEWEST_TIMES = 10  # a column with fewer values holds the time points of an experiment
 _FOLLOWS_THE_TIME = 0.5
 
@@ -96,15 +98,17 @@ def _times_and_events(
         name = columns.names[place]
         if name in (settings.target, settings.event) or columns.kinds[place] not in (NUMBER, TEXT):
             continue
-        is_plain = not _has(name, _ENDPOINTS)
-        if not _has_only(name, f"{_TIMES}|status|in" if is_plain else f"{_ENDPOINTS}|{_TIMES}|{_OTHERS}"):
+        stem = _LANDMARK.sub(" ", " ".join(words_of(name)))
+        is_plain = not _has(stem, _ENDPOINTS)
+        stem = name if is_plain else stem
+        if not _has_only(stem, f"{_TIMES}|status|in" if is_plain else f"{_ENDPOINTS}|{_TIMES}|{_OTHERS}"):
             continue
         if is_plain and not plain_names_count:
             continue
         column = as_text(columns.select([place]).column(0), name).take(target.rows)
         words, (values, is_word) = read_words(column, name)[0], as_numbers(column, name)
         if len(words) > _FEWEST_TIMES and is_word.mean() < 0.5:
-            if _is_time(name, values, target, str(settings.target)):
+            if _is_time(stem, values, target, str(settings.target)):
                 times.append(name)
         elif not is_plain or (_has(name, "status") and (len(words) == 2 or _are_events(words))):
             events.append(name)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.table import TableSettings
 from cabc_backend.tables.columns import as_text, by_first_appearance, read_words
 from cabc_backend.tables.letter_case import same_values
-from cabc_backend.tables.names import NameIndex, counted, folded, listed
+from cabc_backend.tables.names import counted, folded, listed
 from cabc_backend.tables.numeric_roles import MISSING_CODES
 
 _POSITIVE = {"pos", "positive", "+", "+ve", "case", "cases", "yes", "y", "true", "patient", "patients"}
@@ -21,6 +22,7 @@ _NEGATIVE = {"neg", "negative", "-", "-ve", "control", "controls", "ctrl", "no",
 _NEGATIVE |= {"healthy", "normal", "benign", "non", "not", "without"}
 _WORD = re.compile(r"[-+]ve\b|\+|-(?![^\W_])|[^\W_]+")  # a dash between words is no minus
 _SIGN_AT_THE_END = re.compile(r"(?<=[^\W_])(neg|negative|pos|positive)\b")  # ERneg, seropositive
+_ZERO_DECIMALS = re.compile(r"([-+]?\d+)(?:\.0+(?:e\+00)?|,00?)")  # but 1,000 is a thousand
 CODES_AS_TEXT = [f"{code}{ending}" for code in MISSING_CODES for ending in ("", ".0")]
 CLASSES_SETTING = 'the "classes" setting (Classes to compare)'
 
@@ -106,14 +108,14 @@ def _leanings(one: str, other: str) -> tuple[int, int]:
     """
 
     def words(label: str) -> set[str]:
-        spaced = _SIGN_AT_THE_END.sub(r" \g<0>", folded(label))
+        spaced = _SIGN_AT_THE_END.sub(r" \g<0>", plain_label(label))
         return set(_WORD.findall(re.sub("[−–]", "-", spaced)))
 
     def leaning(label: str, opposite: str) -> int:
         own = words(label) - words(opposite)
         if own & _NEGATIVE or any(f"{prefix}{word}" in own for word in words(opposite) for prefix in ("non", "un")):
             return -1
-        return int(bool(own & _POSITIVE) or label == "1")
+        return int(bool(own & _POSITIVE) or plain_label(label) == "1")
 
     return leaning(one, other), leaning(other, one)
 
@@ -123,11 +125,24 @@ def _label_order(label: str) -> tuple[int, str, str]:
     return (len(label) if label.isdecimal() else 1000), label.casefold(), label
 
 
+def plain_label(label: str) -> str:
+    """The label without its case, stray spaces and a whole number's decimals. One program writes 1, another 1.0."""
+    label = folded(label)
+    return whole[1] if (whole := _ZERO_DECIMALS.fullmatch(label)) else label
+
+
+def class_code(labels: Sequence[str], wanted: str) -> int | None:
+    """The place of the label that is spelt so, or else of the only one with the same `plain_label`."""
+    if wanted in labels:
+        return labels.index(wanted)
+    key = plain_label(wanted)
+    alike = [code for code, label in enumerate(labels) if plain_label(label) == key]
+    return alike[0] if len(alike) == 1 else None
+
+
 def _find_class(labels: list[str], wanted: str, target: str) -> int:
-    index = NameIndex(labels)
-    for spelling in (wanted, wanted.removesuffix(".0")):  # Arrow writes the float 1.0 as "1"
-        if (code := index.get(spelling)) is not None:
-            return code
+    if (code := class_code(labels, wanted)) is not None:
+        return code
     raise InputError(f"There is no class {wanted!r} in {target!r}; choose from {listed(sorted(labels), 10)}.")
 
 

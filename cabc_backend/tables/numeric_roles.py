@@ -55,3 +55,11 @@ def are_missing_codes(block: np.ndarray, lowest: np.ndarray) -> np.ndarray:
     is_code = block == lowest[:, None]
     stands_apart = ~(~is_code & (block < lowest[:, None] / 10)).any(axis=1)
     return stands_apart & ((lowest < -99) | (is_code.sum(axis=1) > 1))
+
+
+def without_missing_code(values: np.ndarray) -> np.ndarray:
+    """One column's values, with NaN in place of a code such as -999."""
+    lowest = np.fmin.reduce(values[None], axis=1)
+    if lowest[0] in MISSING_CODES and are_missing_codes(values[None], lowest)[0]:
+        return np.where(values == lowest, np.nan, values)
+    return values

@@ -1,6 +1,5 @@
 """What an outcome's columns say of each row. This needs neither numba nor scipy, so a prediction can use it too."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,21 +8,10 @@ import pyarrow as pa
 
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.tables.columns import NUMBER, Texts, as_text, kind_of, read_numbers, read_words
-from cabc_backend.tables.labels import CODES_AS_TEXT
-from cabc_backend.tables.names import NameIndex, counted, folded, listed
-from cabc_backend.tables.numeric_roles import MISSING_CODES, are_missing_codes
-
-_EVENT = re.compile(
-    r"1(\.0)?|1 ?[:=].*|true|t|yes|y|event|dead|death|died|deceased|expired|dod|failed|failure"
-    r"|relapsed?|recurred|recurrence|progressed|progression|recurred/progressed"
-)
-_NO_EVENT = re.compile(
-    rf"0(\.0)?|0 ?[:=].*|false|f|no|n|censor(ed)?|alive|living|survived|ned|lost( to follow.?up)?"
-    rf"|(no|not|non)[ _-]?({_EVENT.pattern})|(disease|event|relapse|recurrence|progression)[ _-]?free"
-)
-_FLAG = re.compile(r"[01](\.0)?|true|false|yes|no|[tfyn]")
-_OPPOSITE_NAME = re.compile(r"censor|(?<![a-z])(cnsr|alive|living|survived)(?![a-z])")
-_EVENT_VALUES = "event_values (Values that are events)"
+from cabc_backend.tables.events import read_events
+from cabc_backend.tables.labels import CODES_AS_TEXT, class_code
+from cabc_backend.tables.names import NameIndex, counted, listed
+from cabc_backend.tables.numeric_roles import without_missing_code
 
 
 class Observed(NamedTuple):
@@ -68,8 +56,7 @@ def read_observed(
 
 def _read_known_classes(column: pa.ChunkedArray, name: str, labels: Sequence[str]) -> Observed:
     words, codes = read_words(column, name, labels, CODES_AS_TEXT)
-    index = NameIndex(labels)
-    found = [index.get(word) if index.get(word) is not None else index.get(word.removesuffix(".0")) for word in words]
+    found = [class_code(labels, word) for word in words]
     y = np.array([-1 if code is None else code for code in [*found, None]], np.int32)[codes]
     warnings = _left_out(codes < 0, f"no class in {name!r}")
     if unknown := [word for word, code in zip(words, found, strict=True) if code is None]:
@@ -79,17 +66,19 @@ def _read_known_classes(column: pa.ChunkedArray, name: str, labels: Sequence[str
 
 
 def as_numbers(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers in a column, with NaN for gaps and for codes such as -999, and which cells are words."""
+    """The numbers in a column, with NaN for gaps and for codes such as -999, and which cells are words.
+
+    A duration, such as the difference of two dates, is in days.
+    """
+    if pa.types.is_duration(column.type):
+        column = pa.chunked_array([column.to_numpy() / np.timedelta64(1, "D")])
     if kind_of(column.type) == NUMBER:
         values = read_numbers(pa.table([column], [name]), [column.type], [0])
         is_word = np.zeros(values.shape, bool)
     else:
         texts = Texts(pa.table([as_text(column, name)], [name]))
         values, is_word = texts.numbers(texts.codes)
-    lowest = np.fmin.reduce(values, axis=1)
-    if lowest[0] in MISSING_CODES and are_missing_codes(values, lowest)[0]:
-        values[values == lowest] = np.nan
-    return values[0], is_word[0]
+    return without_missing_code(values[0]), is_word[0]
 
 
 def read_measurements(column: pa.ChunkedArray, name: str) -> Observed:
@@ -112,33 +101,6 @@ def read_times(
     missing = np.isnan(times) | np.isnan(events)
     warnings = _left_out(missing, f"no time in {name!r} or no value in {event_name!r}")
     return Observed(np.flatnonzero(~missing), times[~missing], events[~missing] == 1, warnings)
-
-
-def read_events(column: pa.ChunkedArray, name: str, event_values: Sequence[str]) -> np.ndarray:
-    """1 for an event, 0 for a censored time and NaN where missing. Unless `event_values` are given, the words tell."""
-    words, codes = read_words(column, name, event_values, CODES_AS_TEXT)
-    if event_values:
-        wanted = {folded(value).removesuffix(".0") for value in event_values}
-        return np.array([*(folded(word).removesuffix(".0") in wanted for word in words), np.nan])[codes]
-    meanings = [event_meaning(word) for word in words]
-    if None in meanings:
-        raise InputError(
-            f"It is unclear which values of the event column {name!r} are events: it has {listed(sorted(words), 6)}. "
-            f"Name them in {_EVENT_VALUES}, or write 1 for an event and 0 for a censored time."
-        )
-    if _OPPOSITE_NAME.search(folded(name)) and any(_FLAG.fullmatch(folded(word)) for word in words):
-        raise InputError(
-            f"By the name of the event column {name!r}, 1 or true may mean that there was no event. "
-            f"Name the value that is an event in {_EVENT_VALUES}."
-        )
-    return np.array([*meanings, np.nan], np.float64)[codes]
-
-
-def event_meaning(word: str) -> bool | None:
-    """Whether a value stands for an event; None if it does not say."""
-    if _NO_EVENT.fullmatch(folded(word)):
-        return False
-    return True if _EVENT.fullmatch(folded(word)) else None
 
 
 def _finite_numbers(column: pa.ChunkedArray, name: str) -> np.ndarray:

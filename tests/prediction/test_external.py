@@ -194,3 +194,17 @@ def test_a_time_without_its_event_is_not_validated():
     assert "no event column 'dead'" in predict("survival", table).warnings[0]
     with pytest.raises(InputError, match="name both"):
         predict("survival", table, target="y")
+
+
+def test_events_in_other_codes_are_not_taken_for_censored_times():
+    new = cohort("survival", seed=1)
+    result = predict("survival", new, event_values=["2"])
+    assert (result.summary["n_validated"], len(scores(result))) == (0, 80)
+    assert "'dead' has '0' and '1', and no '2'" in result.warnings[-1]
+
+
+@pytest.mark.parametrize(("factor", "is_named"), [(1 / 12, True), (0.5, False), (30, True)])
+def test_times_in_another_unit_are_named(factor, is_named):
+    new = cohort("survival", seed=1)
+    result = predict("survival", changed(new, y=new["y"].to_numpy() * factor))
+    assert any("same unit" in warning for warning in result.warnings) == is_named

@@ -13,6 +13,7 @@ from tests.tables.tables import noise, read, warned
         (["ALL"] * 10 + ["AML"] * 30, ["AML", "ALL"]),
         ([1] * 30 + [0] * 10, ["0", "1"]),
         ([1.0] * 30 + [0.0] * 10, ["0", "1"]),
+        (["1.0"] * 30 + ["0.0"] * 10, ["0.0", "1.0"]),
         ([True] * 30 + [False] * 10, ["false", "true"]),
         (pa.array(["pos"] * 30 + ["neg"] * 10).dictionary_encode(), ["neg", "pos"]),
         (pa.array(["u", "t"] * 20, pa.string_view()), ["t", "u"]),
@@ -32,6 +33,7 @@ def test_the_positive_class_and_the_classes_can_be_chosen():
     assert dataset.rows.tolist() == [row for row in range(40) if row % 4 != 1]
     assert dataset.samples.values.shape == (3, 30)
     assert read(noise(y=[0.0, 1.0] * 20), positive_class=0.0).samples.outcome.labels == ["1", "0"]
+    assert read(noise(y=["0.0", "1.0"] * 20), positive_class=0).samples.outcome.labels == ["1.0", "0.0"]
     assert warned(read(noise(y=["a", "b", "c", "c"] * 10), positive_class="a"), "no effect")
 
 

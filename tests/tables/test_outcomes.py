@@ -62,6 +62,11 @@ def test_rows_without_an_outcome_are_left_out():
         ("no", "YES "),
         ("censored", "event"),
         ("no relapse", "relapse"),
+        ("1=alive", "0=dead"),
+        ("1: censored", "2: dead"),
+        ("0.00", "1.00"),
+        ("0,0", "1,0"),
+        ("0.000000000000000000e+00", "1.000000000000000000e+00"),
     ],
 )
 def test_event_codings(codes):
@@ -78,6 +83,10 @@ def test_event_codings(codes):
         ("e", EVENTS + 1.0, "2.0"),
         ("censored", 1 - EVENTS, "0"),
         ("Alive", EVENTS == 0, "false"),
+        ("isAlive", EVENTS == 0, "false"),
+        ("Survival", np.where(EVENTS, "no", "yes"), "no"),
+        ("survivor", np.where(EVENTS, "0:no", "1:yes"), "0:no"),
+        ("relapse_free", 1 - EVENTS, "0"),
     ],
 )
 def test_unclear_codes_need_event_values(name, values, event):
@@ -85,6 +94,18 @@ def test_unclear_codes_need_event_values(name, values, event):
     with pytest.raises(InputError, match="event_values"):
         read(table, event=name)
     assert read(table, event=name, event_values=[event]).samples.outcome.event.tolist() == (EVENTS == 1).tolist()
+
+
+@pytest.mark.parametrize("event_values", [(), ("1",)])
+def test_a_full_stop_is_no_censored_time(event_values):
+    dataset = survival(event=[".", *map(str, EVENTS[1:])], event_values=event_values)
+    assert dataset.rows.tolist() == [*range(1, 60)]
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_difference_of_dates_is_in_days(unit):
+    durations = np.array([None, *map(int, TIMES[1:])], "timedelta64[D]").astype(f"timedelta64[{unit}]")
+    assert survival(durations).samples.outcome.time.tolist() == TIMES[1:].tolist()
 
 
 @pytest.mark.parametrize(
@@ -99,6 +120,7 @@ def test_unclear_codes_need_event_values(name, values, event):
         ({"event": [0] * 60}, "has no event"),
         ({"event": [1] * 4 + [0] * 56}, "only 4 samples"),
         ({"event_values": ["dead"]}, r"no event \('dead'\)"),
+        ({"event_values": ["1", "relaps"]}, "no value 'relaps'.*'0' and '1'"),
         ({"horizon": 1e6}, "give an earlier one"),
         ({"classes": ["1"]}, "setting classes .* needs classes"),
         ({"positive_class": "1"}, "setting positive_class"),
@@ -166,9 +188,12 @@ def test_other_endpoints_are_left_out_and_measurements_with_like_names_are_not()
         "vital_status": np.array(["Alive", "Dead"])[EVENTS],
         "days_to_death": np.where(EVENTS, TIMES, np.nan),
         "days_to_last_followup": np.where(EVENTS, np.nan, TIMES),
+        "death_1yr": EVENTS * (TIMES < 365),
+        "90-day mortality": EVENTS * (TIMES < 90),
+        "OS2y": EVENTS * (TIMES < 730),
     }
     measured = {name: RNG.normal(5, 1, 60) for name in ("EFS", "OS9", "cell death", "prothrombin time", "age (years)")}
-    measured |= {name: RNG.integers(2, size=60) for name in ("ER status", "smoking_status")}
+    measured |= {name: RNG.integers(2, size=60) for name in ("ER status", "smoking_status", "5-FU", "status_30d")}
     dataset = survival(more=endpoints | measured)
     assert dataset.fates == dict.fromkeys(endpoints, "other endpoint")
     assert all(repr(name) in warned(dataset, "give the outcome away") for name in endpoints)
@@ -211,5 +236,6 @@ def test_new_samples_are_read_as_the_training_ones_were():
     assert (rows.tolist(), codes.tolist()) == ([0, 1], [1, 0])
     assert "no class" in warnings[0] and "'other'" in warnings[1]
     assert read_observed(table, "classes", "e", labels=["2", "1"]).values.tolist() == [0, 1, 1, 0]
+    assert read_observed(table, "classes", "e", labels=["2.0", "1.0"]).values.tolist() == [0, 1, 1, 0]
     assert read_observed(table, "continuous", "t").values.tolist() == [1.5, 0, 2]
     assert read_observed(table, "survival", "t", event="e", event_values=["2"]).event.tolist() == [True, False, False]
