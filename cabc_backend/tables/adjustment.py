@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from cabc_backend.engine.ranks import mid_ranks
 from cabc_backend.outcomes.covariates import Covariates
@@ -14,6 +15,8 @@ from cabc_backend.tables.columns import NUMBER, Columns, by_first_appearance, cr
 from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.grouping import ROWS_PER_LEVEL, read_grouping
 from cabc_backend.tables.names import NameIndex, listed, places_with, words_of
+from cabc_backend.tables.numeric_roles import without_missing_code
+from cabc_backend.tables.observed import as_numbers
 
 _BATCH_WORD = "batch|plate|run|platform|centre|center|cohort"
 _BATCH_NAME = re.compile(rf"(.* )?({_BATCH_WORD}) ?(id|no|nr|num|number|name|code)?")
@@ -70,16 +73,42 @@ def _are_whole(values: np.ndarray) -> bool:
 
 
 def column_covariates(columns: Columns, name: str, rows: np.ndarray) -> Covariates:
-    """Text, a numbered batch and a few whole numbers are levels. Other numbers are a measurement."""
-    place = columns.names.index(name)
+    """Words, a numbered batch and a few whole numbers are levels. Other numbers are a measurement."""
+    place, values = columns.names.index(name), None
     if columns.kinds[place] == NUMBER:
-        values = columns.numbers([place])[0, rows]
-        if np.isinf(values).any():
-            raise InputError(f"The column {name!r} has infinite values; replace them with numbers or leave them empty.")
-        are_few = len(np.unique(values)) <= min(_MOST_CODES, len(rows) / ROWS_PER_LEVEL)
-        if not (_are_whole(values) and (are_few or _is_batch_name(name))):
-            return number_covariates(values)
-    return level_covariates(read_grouping(columns, name, rows).codes)
+        values = _measured_numbers(columns.numbers([place])[0], name, rows)
+    elif columns.kinds[place] == TEXT and not _is_batch_name(name):
+        values = _measured_text(columns.select([place]).column(0), name, rows)
+    if values is None:
+        return level_covariates(read_grouping(columns, name, rows).codes)
+    if np.isinf(values).any():
+        raise InputError(f"The column {name!r} has infinite values; replace them with numbers or leave them empty.")
+    return number_covariates(values)
+
+
+def _measured_numbers(column: np.ndarray, name: str, rows: np.ndarray) -> np.ndarray | None:
+    """The values in these rows, or None if they are codes."""
+    values = without_missing_code(column[rows])
+    are_few = len(np.unique(values)) <= min(_MOST_CODES, len(rows) / ROWS_PER_LEVEL)
+    are_codes = _are_whole(values) and not np.isinf(values).any() and (are_few or _is_batch_name(name))
+    return None if are_codes else values
+
+
+def _measured_text(column: pa.ChunkedArray, name: str, rows: np.ndarray) -> np.ndarray | None:
+    """The same for text. Whole numbers in it are codes as long as they group the rows."""
+    column = column.cast(pa.large_string()).take(rows)
+    values, is_word = as_numbers(column, name)
+    sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+    if sizes.sum() <= is_word.sum():
+        return None
+    if _are_whole(values) and (sizes.min() > 1 or len(sizes) <= max(_MOST_CODES, len(rows) / ROWS_PER_LEVEL)):
+        return None
+    if len(words := np.flatnonzero(is_word)):
+        raise InputError(
+            f"The column {name!r} holds numbers, but {column[words[0]].as_py()!r} in row {rows[words[0]] + 1} is not "
+            "one; replace such values with numbers or leave them empty."
+        )
+    return values
 
 
 def level_covariates(codes: np.ndarray) -> Covariates:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from cabc_backend.tables.columns import NUMBER, Columns, blocks, by_first_appearance, is_new, read_words
 from cabc_backend.tables.dataset import EXCLUDED, IDENTIFIER, ROW_NUMBER, TEXT
 from cabc_backend.tables.letter_case import same_values
-from cabc_backend.tables.names import is_count_name, is_id_name, is_person_name, is_shared_name
+from cabc_backend.tables.names import is_count_name, is_id_name, is_person_name, is_row_number_name, is_shared_name
 
 _FEWEST_NAMED, _FEWEST = 5, 10  # subjects, with and without a name such as "patient"
 _MOST_COLUMNS, _MOST_CELLS = 30, 300_000  # that are examined closely, among the features and among the others
@@ -72,7 +72,8 @@ def find_subjects(
     named = [
         _subjects(name, codes)
         for name, codes in others.items()
-        if (name in row_ids or _is_named_id(name, fates[name])) and _repeats_as_an_id(name, _sizes(codes))
+        if name in row_ids or (_is_named_id(name, fates[name]) and not _counts_rows(columns, name))
+        if _repeats_as_an_id(name, _sizes(codes))
     ]
     if named:
         # Samples may repeat within patients. The coarser unit keeps both together.
@@ -126,6 +127,12 @@ def _set_aside(columns: Columns, fates: dict[str, str], n_rows: int) -> list[str
 
 def _is_named_id(name: str, fate: str) -> bool:
     return is_id_name(name) and (fate == IDENTIFIER or not is_count_name(name))
+
+
+def _counts_rows(columns: Columns, name: str) -> bool:
+    """Whether these are row numbers from 0, as pandas gives them. They repeat wherever tables were stacked."""
+    position = columns.names.index(name)
+    return is_row_number_name(name) and columns.kinds[position] == NUMBER and 0 in columns.numbers([position])
 
 
 def _sizes(codes: np.ndarray) -> np.ndarray:

@@ -110,6 +110,33 @@ def test_a_confounder_counts_wherever_its_scale_begins(origin):
     np.testing.assert_allclose(covariates.remove(days[None] * 1.0), 0, atol=1e-6)
 
 
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_a_confounder_is_read_as_a_feature_is(decimals):
+    ages = np.random.default_rng(0).uniform(20, 89, 117).round(decimals).tolist()
+
+    def covariates(gap, values):
+        return design_of(columns={"age": [gap] * 3 + values}, adjust_for=["age"]).samples.covariates
+
+    expected = covariates(None, ages).numbers
+    np.testing.assert_array_equal(covariates(-999, ages).numbers, expected)
+    np.testing.assert_array_equal(covariates("NA", list(map(str, ages))).numbers, expected)
+    with pytest.raises(InputError, match="'age' holds numbers, but '>89' in row 1"):
+        covariates(">89", list(map(str, ages)))
+
+
+def test_codes_in_text_stay_levels():
+    pairs = [str(row // 2) for row in range(120)]
+    assert design_of(columns={"match": pairs}, adjust_for=["match"]).samples.covariates.levels.max() == 59
+
+
+@pytest.mark.parametrize("name", ["__index_level_0__", "Unnamed: 0", "row"])
+def test_row_numbers_of_stacked_tables_are_subjects_only_if_their_rows_are_alike(name):
+    rows, y = np.arange(120) % 60, np.arange(120) // 60
+    _, dataset, design = study(columns={name: rows}, y=y)
+    assert (dataset.fates, design.adjusted) == ({name: "row number"}, [])
+    assert design_of(NOISE + 2 * NOISE[rows], {name: rows}, y=y).adjusted == ["the subject"]
+
+
 def test_many_confounders_add_up_where_their_combinations_would_leave_nothing():
     rng = np.random.default_rng(0)
     columns = {name: rng.integers(6, size=120) for name in ("ward", "scanner", "reader")}
