@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from cabc_backend.outcomes.performance import Record
 from cabc_backend.prediction.locked import LockedModel
-from cabc_backend.prediction.scale import Comparison, magnitudes, other_scale
+from cabc_backend.prediction.scale import FEWEST_ROWS, Comparison, magnitudes, other_scale
 from cabc_backend.prediction.values import NumberReader, PanelValues
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.predict import PredictionSettings
@@ -76,7 +76,7 @@ class Cohort:
 
         missing = np.isnan(read.raw) & ~read.unknown
         self._faults = {_FAR: far, _ODD: odd, _SHALLOW: shallow, _UNKNOWN: read.unknown, _MISSING: missing}
-        self.doubts = self._doubts(settings, magnitude)
+        self.doubts = [*self._doubts(settings, magnitude), *_unusable_columns(model.panel, read.unknown, missing)]
         if read.is_normalised_already and not settings.standardise:
             self.doubts.insert(0, "The model takes raw counts, and these values have fractions.")
         self.warnings = read.warnings + [
@@ -134,6 +134,16 @@ class Cohort:
                 row |= _extent("training_", np.array(trained.quantiles)) | (_extent("", known) if len(known) else {})
             rows.append(row)
         return rows
+
+
+def _unusable_columns(panel: list[str], unknown: np.ndarray, missing: np.ndarray) -> list[str]:
+    """Name the features that are empty, or mostly of unknown categories, as after recoding "male" to "M"."""
+    n_rows = unknown.shape[1]
+    unusable = missing.all(axis=1) | (2 * unknown.sum(axis=1) > (~missing).sum(axis=1))
+    if n_rows < FEWEST_ROWS or not unusable.any():
+        return []
+    names = listed([panel[place] for place in np.flatnonzero(unusable).tolist()])
+    return [f"The model had to do without {names}, whose values are missing or mostly of unknown categories."]
 
 
 def _extent(prefix: str, values: np.ndarray) -> Record:

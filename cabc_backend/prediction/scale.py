@@ -12,7 +12,7 @@ from cabc_backend.outcomes.arithmetic import defined_mean
 from cabc_backend.prediction.distribution import Distribution
 from cabc_backend.tables.names import listed
 
-_FEWEST_ROWS = 5  # that say something about a column, and not only about themselves
+FEWEST_ROWS = 5  # that say something about a column, and not only about themselves
 _NARROWEST = 1 / 20  # of training's interquartile range, for the whole range of a column
 _SHIFTED, _BY_CHANCE = 0.25, 1e-4  # the share of a column's values outside the range, and its p
 _OF_COHORT, _OF_FEW = np.log2(1.5), np.log2(8)  # the smallest change of magnitude that is taken for another scale
@@ -53,7 +53,7 @@ class Comparison(NamedTuple):
         ):
             return True
         # Logarithms can lie within the range of raw values.
-        if len(np.unique(present[:1000])) < 2 * _FEWEST_ROWS:
+        if len(np.unique(present[:1000])) < 2 * FEWEST_ROWS:
             return False
         low, high, (_, first, _, third, _) = present.min(), present.max(), self.trained.measured
         n_covered = sum(low <= quantile <= high for quantile in self.trained.quantiles)
@@ -81,7 +81,7 @@ def other_scale(comparisons: Mapping[str, Comparison], magnitude: Comparison | N
     """If the table is on another scale, the start of a sentence that says so."""
     judged = {name: each for name, each in comparisons.items() if len(each.present)}
     far = [name for name, each in judged.items() if each.is_far]
-    culprits = [name for name in far if len(judged[name].present) >= _FEWEST_ROWS]
+    culprits = [name for name in far if len(judged[name].present) >= FEWEST_ROWS]
     for names in (far, [name for name, each in judged.items() if each.is_shifted]):
         if 2 * len(names) > max(len(judged), 2):
             culprits += names
@@ -102,6 +102,6 @@ def _change_of(magnitude: Comparison) -> float:
     if 2 * magnitude.outside.sum() <= len(magnitude.present):
         return 0.0
     change = float(np.median(magnitude.present) - magnitude.trained.measured[2])
-    if len(magnitude.present) >= _FEWEST_ROWS and (magnitude.is_far or magnitude.is_shifted):
+    if len(magnitude.present) >= FEWEST_ROWS and (magnitude.is_far or magnitude.is_shifted):
         return change if abs(change) > _OF_COHORT else 0.0
     return change if magnitude.is_far and abs(change) > _OF_FEW else 0.0

@@ -73,7 +73,7 @@ class NumberReader:
 
     def _of_texts(self, positions: list[int]) -> np.ndarray:
         texts = Texts(self.table.select(positions))
-        numbers, is_word = texts.numbers(texts.codes)
+        numbers, is_word = texts.numbers_or_flags()
         if (is_word := is_word[:, self.rows]).any():
             place, row = np.argwhere(is_word)[0]
             word = texts.words[texts.codes[place, self.rows[row]]].as_py()

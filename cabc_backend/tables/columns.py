@@ -155,6 +155,15 @@ class Texts:
                 numbers[marked & mixed[:, None]] = np.nan
         return numbers, np.isnan(numbers) & ~is_gap[codes]
 
+    def numbers_or_flags(self) -> tuple[np.ndarray, np.ndarray]:
+        """`numbers` of all columns, with 1 and 0 in those that hold only true and false, as a file spells a flag."""
+        numbers, is_word = self.numbers(self.codes)
+        is_true, is_false = self.matches("(?i:true)"), self.matches("(?i:false)")
+        flags = np.select([is_true, is_false], [1.0, 0.0], np.nan)
+        are_flags = ((is_true | is_false)[self.codes] | (self.codes < 0)).all(axis=1)
+        numbers[are_flags], is_word[are_flags] = flags[self.codes[are_flags]], False
+        return numbers, is_word
+
 
 def _parsed(words: pa.Array, decimal: str) -> np.ndarray:
     """The number that each word spells with this decimal mark, or NaN, to be indexed by codes."""

@@ -128,7 +128,7 @@ class FeatureReader:
     def _read_texts(self, positions: list[int]) -> np.ndarray:
         """Text columns as numbers where they spell numbers, and as codes where they hold categories."""
         texts, rows = Texts(self._columns.select(positions)), self._rows
-        block, is_word = texts.numbers(texts.codes)
+        block, is_word = texts.numbers_or_flags()
         worded = np.flatnonzero(is_word[:, rows].any(axis=1))
         if not len(worded):
             return block

@@ -125,3 +125,20 @@ def test_values_are_not_normalised_twice():
             use(apply_selection(table, selection))
         with pytest.raises(InputError, match="'g29' has a negative value in row 1"):
             use(changed(table, g29=[-1] * 20))
+
+
+def test_a_flag_may_come_as_text():
+    training, new = (cohort("two classes", seed=seed) for seed in (0, 1))
+    training = changed(training, flag=training["g00"].to_numpy() > 100)
+    model, flags = select(training, always_keep=["flag"], validation="none").locked, new["g00"].to_numpy() > 100
+    as_flags, as_text = (
+        scores(run_prediction(changed(new, flag=column), model, PredictionSettings()))
+        for column in (flags, np.where(flags, "TRUE", "FALSE"))
+    )
+    assert as_text.tolist() == as_flags.tolist()
+
+
+@pytest.mark.parametrize(("name", "cell"), [("smoking", "ex"), ("g00", None)])
+def test_the_verdict_begins_with_a_column_that_the_model_cannot_use(name, cell):
+    result = predict("three classes", changed(cohort("three classes", seed=1), **{name: [cell] * 80}))
+    assert repr(name) in result.summary["verdict"].partition(". ")[0]

@@ -271,3 +271,11 @@ def test_the_same_index_in_another_order_is_refused():
     with pytest.raises(InputError, match="X and groups have"):
         read_arrays(X, y, y[::-1])
     assert read_arrays(X, y.reset_index(drop=True)).names == ["g0", "g1", "g2"]
+
+
+@pytest.mark.parametrize("text_features", [False, True])
+def test_true_and_false_in_text_are_flags(text_features):
+    table = noise(flag=["TRUE", "False", "NA", "true "] * 10, answer=["true", "false", "unsure", "true"] * 10)
+    dataset = read(table, text_features=text_features)
+    np.testing.assert_array_equal(raw(dataset, "flag"), [1, 0, np.nan, 1] * 10)
+    assert "answer" in (dataset.categories if text_features else dataset.fates)
