@@ -25,8 +25,10 @@ def named_like(X: Any) -> Any:
 
 def by_name(wanted: Any, names: list[str]) -> list[str]:
     """Columns given by name or position, by name."""
+    if wanted is None:
+        return []
     wanted = [wanted] if isinstance(wanted, str | Integral) else list(wanted)
     for entry in wanted:
-        if isinstance(entry, bool) or not (isinstance(entry, str) or entry in range(len(names))):
+        if isinstance(entry, bool | np.bool_) or not (isinstance(entry, str) or entry in range(len(names))):
             raise InputError(f"There is no column {entry!r}; give a name, or a position below {len(names):,}.")
     return [entry if isinstance(entry, str) else names[int(entry)] for entry in wanted]

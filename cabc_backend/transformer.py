@@ -17,7 +17,7 @@ from cabc_backend.preprocess.vectors import blocks
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.methods import MethodSettings
 from cabc_backend.tables.adjustment import batch_columns
-from cabc_backend.tables.arrays import column_names, columns_of_input, is_table
+from cabc_backend.tables.arrays import column_names, columns_of_input, is_table, refuse_empty
 from cabc_backend.tables.candidates import Candidates
 from cabc_backend.tables.columns import NUMBER, Columns
 from cabc_backend.tables.dataset import EXCLUDED
@@ -64,6 +64,7 @@ class FeatureNormaliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn which columns to normalise, and their reference. `y` is not used."""
         settings, X = MethodSettings(normalisation=self.normalisation), checked(X)
+        refuse_empty(X)
         validate_data(self, named_like(X), skip_check_array=True)
         columns, n_rows = columns_of_input(X), X.shape[0]
         if self.depth_column in columns.names:
@@ -82,14 +83,16 @@ class FeatureNormaliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """X with normalised values. A row's result depends on no other row."""
         check_is_fitted(self, "normalised_")
         X = checked(X)
+        refuse_empty(X)
         validate_data(self, named_like(X), skip_check_array=True, reset=False)
         columns, n_rows, features = columns_of_input(X), X.shape[0], np.flatnonzero(self.normalised_)
         read, values = _reader(columns, n_rows), np.empty((len(features), n_rows))
         for block in blocks(len(features), n_rows):
             values[block] = read(features[block])
-        if len(negative := features[(values < 0).any(axis=1)]):
-            names = listed([columns.names[place] for place in negative])
-            raise InputError(f"There are negative values in {names}; give raw values, as in fit.")
+        for fault, cells in (("negative", values < 0), ("infinite", np.isinf(values))):
+            if cells.any():
+                names = listed([columns.names[place] for place in features[cells.any(axis=1)]])
+                raise InputError(f"There are {fault} values in {names}; give raw values, as in fit.")
         if self._normaliser is not None:
             values = self._normaliser.apply(values, self._normaliser.size_factors(read, n_rows))
         result = _with_values(X, features, values)

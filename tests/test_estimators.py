@@ -256,3 +256,15 @@ def test_the_manual_runs(capsys, tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert "radius" in capsys.readouterr().out
+
+
+def test_a_mask_is_not_taken_for_positions():
+    X, y = planted()
+    with pytest.raises(InputError, match="give a name, or a position"):
+        RecursiveCABCSelector(always_keep=X.columns == "g7", **TINY).fit(X, y)
+
+
+def test_none_is_no_columns():
+    X, y = planted()
+    selector = RecursiveCABCSelector(adjust_for=None, n_features_to_select=2, **TINY)
+    assert set(panel(selector.fit(X, y))) == {"g3", "g11"}

@@ -95,3 +95,12 @@ def test_values_that_cannot_be_normalised_are_refused():
         normaliser.transform(FRAME.assign(g7=-1))
     with pytest.raises(InputError, match="words in 'g7'"):
         normaliser.transform(FRAME.assign(g7="failed"))
+
+
+def test_infinite_values_and_empty_tables_are_refused():
+    normaliser = FeatureNormaliser().fit(FRAME)
+    with pytest.raises(InputError, match="infinite values in 'g3'"):
+        normaliser.transform(FRAME.assign(g3=np.inf))
+    for method in (normaliser.transform, FeatureNormaliser().fit):
+        with pytest.raises(InputError, match="X is empty"):
+            method(FRAME[:0])

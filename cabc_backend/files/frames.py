@@ -54,6 +54,8 @@ def _read_pandas(frame: pd.DataFrame, request: Request) -> Loaded:
 def _array(values: pd.Series) -> pa.Array:
     if isinstance(values.dtype, pd.SparseDtype):
         values = values.sparse.to_dense()
+    if isinstance(values.dtype, pd.CategoricalDtype) and isinstance(values.cat.categories, pd.IntervalIndex):
+        values = values.cat.rename_categories(str)  # the bins of pandas.cut
     try:
         return pa.array(values)
     except (pa.ArrowException, OverflowError):  # such as numbers mixed with text

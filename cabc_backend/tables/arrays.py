@@ -60,9 +60,8 @@ def read_arrays(
     options
         Settings that say how to read a table, such as `outcome` and `include`.
     """
+    refuse_empty(X)
     n_rows, n_columns = X.shape
-    if not n_rows or not n_columns:
-        raise InputError(f"X is empty, with the shape {X.shape}; give it samples and features.")
     check_table(n_rows, n_columns)
     names = column_names(X)
     refuse_repeats(names)
@@ -93,6 +92,12 @@ def read_arrays(
         fewest=FEWEST,
         by_name=_is_named(X),
     )
+
+
+def refuse_empty(X: Any) -> None:
+    """Raise an InputError if X has no rows or no columns."""
+    if 0 in X.shape:
+        raise InputError(f"X is empty, with the shape {X.shape}; give it samples and features.")
 
 
 def is_table(X: Any) -> bool:

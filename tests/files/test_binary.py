@@ -6,6 +6,7 @@ from io import BytesIO
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -99,3 +100,8 @@ def test_a_name_merged_down_a_column_counts_in_each_row_and_a_number_once(read, 
     book.save(tmp_path / "merged.xlsx")
     table = read((tmp_path / "merged.xlsx").read_bytes())
     assert (table["country"], table["value"]) == (["UK", "UK", "FR"], [1, None, 3])
+
+
+def test_a_frames_bins_are_categories():
+    frame = pd.DataFrame({"age": pd.cut([30, 70, np.nan], [0, 50, 100])})
+    assert read_table(frame, Request()).table["age"].to_pylist() == ["(0, 50]", "(50, 100]", None]
