@@ -10,14 +10,16 @@ from cabc_backend.outcomes.outcome import Outcome
 from cabc_backend.outcomes.samples import Samples
 from cabc_backend.runtime.errors import InputError
 from cabc_backend.settings.analyses import SelectionSettings
-from cabc_backend.tables import checks
 from cabc_backend.tables.candidates import Candidates
+from cabc_backend.tables.checks.gaps import missing_code_warnings, missing_value_warnings
+from cabc_backend.tables.checks.leaks import find_leaks
+from cabc_backend.tables.checks.twins import twin_rows, twin_warning
 from cabc_backend.tables.columns import Columns, crossed
 from cabc_backend.tables.dataset import ENDPOINT, EXCLUDED, IDENTIFIER, SUBJECT, Dataset
 from cabc_backend.tables.endpoints import other_endpoints
 from cabc_backend.tables.matrix import Tick, no_tick
 from cabc_backend.tables.names import listed
-from cabc_backend.tables.subjects import Subjects, find_subjects
+from cabc_backend.tables.subjects import Subjects, find_subjects, subject_warning
 from cabc_backend.tables.target import Target, check_size, given_subjects
 
 
@@ -56,9 +58,9 @@ def assemble(
     if not features.names:
         raise _no_feature(_in_table_order(features.fates, names))
 
-    twins, warnings = checks.twin_rows(features.matrix.values, tick), []
+    twins, warnings = twin_rows(features.matrix.values, tick), []
     if subjects is None and (found := _take_out_subjects(columns, features, target, twins, roles, settings)):
-        warnings.append(checks.subject_warning(found.name, found.codes, used=settings.guess_subject))
+        warnings.append(subject_warning(found.name, found.codes, used=settings.guess_subject))
         if settings.guess_subject:
             subjects, features.fates[found.name] = found.codes, SUBJECT
             target = given_subjects(target, subjects, settings, fewest)
@@ -69,16 +71,16 @@ def assemble(
     if subjects is None:
         which = "Copies" if outcome.class_codes is None else "Copies with the same class"
         advice = f"{which} count as one subject, so that no model is tested on its own rows."
-        copies = checks.twin_warning(twins, each_row, rows, advice)
+        copies = twin_warning(twins, each_row, rows, advice)
         subjects = crossed(twins, *(codes for codes in (outcome.class_codes, sites) if codes is not None))
         _check_again(outcome, subjects, str(settings.target), fewest, copies)
     else:
         advice = "Remove the copies or give them one subject, or the performance is too good."
-        copies = checks.twin_warning(twins, subjects, rows, advice)
+        copies = twin_warning(twins, subjects, rows, advice)
 
     matrix, categories = features.matrix, features.categories()
     samples = Samples(matrix.values, outcome, subjects, features.is_text(), matrix.scale)
-    leaks = checks.find_leaks(samples, features.names, features.reader.numeric_ids, tick)
+    leaks = find_leaks(samples, features.names, features.reader.numeric_ids, tick)
     return Dataset(
         samples=samples,
         names=features.names,
@@ -95,8 +97,8 @@ def assemble(
             *leaks.warnings,
             *of_endpoints,
             *target.warnings,
-            *checks.missing_code_warnings(features.reader.missing_codes),
-            *checks.missing_value_warnings(samples, features.names, categories, tick),
+            *missing_code_warnings(features.reader.missing_codes),
+            *missing_value_warnings(samples, features.names, categories, tick),
         ],
     )
 

@@ -87,6 +87,22 @@ def find_subjects(
     return None
 
 
+def subject_warning(name: str, subjects: np.ndarray, *, used: bool) -> str:
+    """Say that the column `name` was found to hold these subjects, and whether it is `used` for them."""
+    repeats = f"({subjects.max() + 1:,} values in {len(subjects):,} rows)"
+    if used:
+        return (
+            f"The column {name!r} repeats like an id {repeats} and serves as the subject, so that no subject "
+            "stands on both sides of a split. To overrule this, set the subject column or turn off guess_subject "
+            "(Find the subject column)."
+        )
+    return (
+        f"The column {name!r} looks like an id and repeats {repeats}. "
+        "If rows that share a value come from one subject, set it as the subject column; "
+        "otherwise a subject stands on both sides of a split and the performance is too good."
+    )
+
+
 def _resembling(others: dict[str, np.ndarray], features: Features) -> list[str]:
     """The columns, among the features and the `others`, whose rows resemble each other; the closest first."""
     if features.is_text.all() or not (others or len(features.suspects)):

@@ -4,8 +4,8 @@ import pytest
 from pyarrow import csv
 
 from cabc_backend.runtime.errors import InputError
-from cabc_backend.tables import checks
 from cabc_backend.tables.arrays import read_arrays
+from cabc_backend.tables.checks.leaks import separating
 from cabc_backend.tables.matrix import no_tick
 from tests.shared_data import shared_file
 from tests.synthetic import samples_of
@@ -42,7 +42,7 @@ def test_separation_agrees_with_comparing_every_pair_of_classes(n_classes):
         pairs = [(a, b) for i, a in enumerate(parts) for b in parts[:i]]
         return all(map(len, parts)) and all(a.max() < b.min() or b.max() < a.min() for a, b in pairs)
 
-    found, _ = checks.separating(samples_of(values.T, y), no_tick)
+    found, _ = separating(samples_of(values.T, y), no_tick)
     assert found.tolist() == [i for i, row in enumerate(values) if apart(row)] != []
 
 

@@ -1,8 +1,4 @@
-"""Signs that a table will give a result that is too good, each as a warning that names the columns.
-
-A check that could fire by chance allows for the number of columns that it looked at, so that it does so
-in at most about one table of 500. For an outcome that has no classes, its strata take their place.
-"""
+"""Features and ids that give the outcome away."""
 
 from collections.abc import Mapping, Sequence
 from math import lgamma, log
@@ -13,13 +9,12 @@ import numpy as np
 from cabc_backend.engine.ranks import mid_ranks
 from cabc_backend.outcomes.classes import Classes
 from cabc_backend.outcomes.samples import Samples, subjects_per_class
-from cabc_backend.tables.categories import MISSING_CATEGORY
-from cabc_backend.tables.columns import blocks, by_first_appearance, is_new
+from cabc_backend.tables.checks import LOG_FALSE_ALARM
+from cabc_backend.tables.columns import blocks, is_new
 from cabc_backend.tables.matrix import Tick
-from cabc_backend.tables.names import counted, listed
+from cabc_backend.tables.names import listed
 
-_LOG_FALSE_ALARM = log(1 / 500)
-_FIRST_FEATURES, _FIRST_ROWS = 8, 8
+_FIRST_ROWS = 8
 _IN_STEP = 0.98  # a rank correlation that hardly any marker reaches
 _PROBES, _NEARLY_IN_STEP = 64, 0.85  # a first look at so many rows spares most features their sorting
 
@@ -55,16 +50,16 @@ def separating_beyond_chance(samples: Samples, tick: Tick) -> np.ndarray:
     values, y = samples.values, samples.outcome.strata
     n_classes = int(y.max()) + 1
     found, log_chance = separating(samples, tick)
-    sure = log_chance + log(len(values)) < _LOG_FALSE_ALARM
+    sure = log_chance + log(len(values)) < LOG_FALSE_ALARM
     # A copy of the outcome in a small table stands out only among the columns with as few values as it has.
-    doubtful = ~sure & (log_chance < _LOG_FALSE_ALARM)
+    doubtful = ~sure & (log_chance < LOG_FALSE_ALARM)
     doubtful[doubtful] = levels_and_purity(values[found[doubtful]], y)[0] == n_classes
     if doubtful.any():
         n_coarse = 0
         for part in blocks(*values.shape):
             tick()
             n_coarse += int((levels_and_purity(values[part], y)[0] <= n_classes).sum())
-        sure |= doubtful & (log_chance + log(n_coarse) < _LOG_FALSE_ALARM)
+        sure |= doubtful & (log_chance + log(n_coarse) < LOG_FALSE_ALARM)
     return found[sure]
 
 
@@ -90,7 +85,7 @@ def marking_one_class(samples: Samples, tick: Tick) -> dict[int, int]:
         first, last = np.flatnonzero(inside)[[0, -1]]
         log_ways = lgamma(sum(sizes) + 1) - lgamma(size + 1) - lgamma(sum(sizes) - size + 1)
         # As many runs of values as can keep to one side each by luck, in one of all the features and classes.
-        most_runs = (_LOG_FALSE_ALARM + log_ways - log(len(values) * n_classes)) / log(2)
+        most_runs = (LOG_FALSE_ALARM + log_ways - log(len(values) * n_classes)) / log(2)
         likely = np.flatnonzero(samples.is_text | (values[:, first] == values[:, last]))
         for part in blocks(len(likely), len(y)):
             tick()
@@ -127,12 +122,12 @@ def confined_to_one_class(samples: Samples, tick: Tick) -> dict[int, tuple[int, 
         is_pure = np.minimum.reduceat(classes, starts) == np.maximum.reduceat(classes, starts)
         log_chance = np.where(is_pure, sizes / rows_per_subject * log_shares[classes[starts]], 0)
         n_tests += int((sizes > 1).sum()) * len(log_shares)
-        for run in np.flatnonzero(log_chance < _LOG_FALSE_ALARM).tolist():
+        for run in np.flatnonzero(log_chance < LOG_FALSE_ALARM).tolist():
             found[log_chance[run], places[starts[run] // len(y)]] = int(classes[starts[run]]), int(sizes[run])
     return {
         int(place): found[chance, place]
         for chance, place in sorted(found, reverse=True)  # so a feature's least likely value stands
-        if chance + log(n_tests) < _LOG_FALSE_ALARM
+        if chance + log(n_tests) < LOG_FALSE_ALARM
     }
 
 
@@ -140,7 +135,7 @@ def in_step_with(samples: Samples, outcome: np.ndarray, tick: Tick) -> np.ndarra
     """The numeric features that put the rows in nearly the order of `outcome`, or in its reverse, beyond chance."""
     ranks, found = mid_ranks(outcome[None].astype(np.float64))[0], []
     # By Fisher's z and a bound on the normal tail, it takes so many subjects to rule out chance.
-    fewest = 3 + 2 * (log(max(len(samples.values), 1)) - _LOG_FALSE_ALARM) / np.arctanh(_IN_STEP) ** 2
+    fewest = 3 + 2 * (log(max(len(samples.values), 1)) - LOG_FALSE_ALARM) / np.arctanh(_IN_STEP) ** 2
     probes = np.argsort(ranks, kind="stable")[:: -(-len(ranks) // _PROBES)]
     for part in blocks(len(samples.values), len(probes)):
         tick()
@@ -222,129 +217,3 @@ def _separation_warnings(features: Sequence[str], ids: Sequence[str], verb: str,
             "If the samples were measured in that order, a drift can pass for an effect."
         )
     return warnings
-
-
-def missing_code_warnings(codes: Mapping[str, int]) -> list[str]:
-    """Name the numbers that were read as missing, and their columns."""
-    return [
-        f"Read {code} as a missing value in {listed([name for name in codes if codes[name] == code])}. "
-        "If it is a measurement, name the column in include (Always use as candidates)."
-        for code in sorted(set(codes.values()))
-    ]
-
-
-def missing_value_warnings(
-    samples: Samples, names: Sequence[str], categories: Mapping[str, list[str]], tick: Tick
-) -> list[str]:
-    """Name the features whose gaps follow the outcome, and count the missing values."""
-    values, subjects, y = samples.values, samples.subjects, by_first_appearance(samples.outcome.strata)
-    n_classes = int(y.max()) + 1
-    sizes = np.bincount(y)
-    n_missing, g = np.zeros(len(values), np.int64), np.zeros(len(values))
-    gap_codes = np.full(len(values), np.nan)
-    for place in np.flatnonzero(samples.is_text).tolist():
-        if MISSING_CATEGORY in (spelt := categories[names[place]]):
-            gap_codes[place] = spelt.index(MISSING_CATEGORY)
-    for part in blocks(*values.shape):
-        tick()
-        missing = np.isnan(values[part])
-        if not np.isnan(gap_codes[part]).all():
-            missing |= samples.raw(part) == gap_codes[part, None]
-        if missing.any():
-            counts = np.stack([missing[:, y == code].sum(axis=1) for code in range(n_classes)], axis=1)
-            n_missing[part] = counts.sum(axis=1)
-            g[part] = 2 * (_entropy(n_missing[part], len(y)) - _entropy(counts, sizes).sum(axis=1))
-    gappy = np.flatnonzero(n_missing)
-    if not len(gappy):
-        return []
-    # The G-test, on as many rows as there are subjects, with Chernoff's bound on the chi-squared tail.
-    freedom = max(n_classes - 1, 1)
-    ratio = np.maximum(1, g[gappy] * (subjects.max() + 1) / len(y) / freedom)
-    log_p = freedom / 2 * (np.log(ratio) + 1 - ratio)
-    following = gappy[log_p + log(len(gappy)) < _LOG_FALSE_ALARM]
-    warnings = []
-    if len(following):
-        worst = [names[i] for i in following[np.argsort(-g[following], kind="stable")]]
-        warnings.append(
-            f"Whether a value is missing depends on the outcome in {listed(worst, 10)}, so the gaps alone can "
-            "predict it. Exclude such a column unless its gaps are real results."
-        )
-    if len(filled := gappy[~samples.is_text[gappy]]):
-        warnings.append(
-            f"{counted(int(n_missing[filled].sum()), 'missing value')} in {counted(len(filled), 'feature')} "
-            f"({listed([names[i] for i in filled.tolist()], 3)}) will be filled in from the training rows."
-        )
-    return warnings
-
-
-def _entropy(hits: np.ndarray, total: np.ndarray | int) -> np.ndarray:
-    """The negative log-likelihood of `hits` among `total` at their own rate."""
-    return -sum(n * np.log(np.maximum(n, 1) / total) for n in (hits, total - hits))  # type: ignore[return-value]
-
-
-def twin_rows(values: np.ndarray, tick: Tick) -> np.ndarray:
-    """A code per row, shared by rows that are equal in every feature where chance cannot explain it."""
-    n_rows = values.shape[1]
-    digests = np.zeros(n_rows, np.uint64)
-    rng = np.random.default_rng(0)
-    # A mix of a few features nearly always tells all rows apart.
-    mix = np.zeros(n_rows)
-    for feature in values[:_FIRST_FEATURES]:
-        mix = mix * np.pi + np.nan_to_num(feature)
-    if len(np.unique(mix)) == n_rows:
-        return np.arange(n_rows, dtype=np.int32)
-    for part in blocks(*values.shape):
-        tick()
-        block = np.nan_to_num(values[part] + np.float32(0), nan=2)  # one spelling each of zero and of missing
-        weights = rng.integers(2**63, size=(len(block), 1), dtype=np.uint64) | np.uint64(1)
-        digests += (block.view(np.uint32) * weights).sum(axis=0, dtype=np.uint64)
-        if len(np.unique(digests)) == n_rows:
-            return np.arange(n_rows, dtype=np.int32)
-
-    twins = by_first_appearance(digests)
-    _, first, sizes = np.unique(twins, return_index=True, return_counts=True)
-    # A few coarse features agree by chance. The chance that another row has a row's values is taken as the
-    # product of their shares among the distinct rows. A majority value, such as a zero, is no evidence.
-    log_chance = np.zeros(len(first))
-    for part in blocks(*values.shape):
-        tick()
-        block = np.nan_to_num(values[part][:, first], nan=2)
-        order = np.argsort(block, axis=1)
-        runs = is_new(np.take_along_axis(block, order, axis=1)).cumsum() - 1
-        shares = np.bincount(runs) / len(first)
-        log_chance += np.bincount(order.ravel(), np.where(shares < 0.5, np.log(shares), 0)[runs])
-        unlikely = log_chance + 2 * log(n_rows) < 2 * _LOG_FALSE_ALARM  # squared: features are correlated
-        if unlikely[sizes > 1].all():
-            break
-    return by_first_appearance(np.where(unlikely[twins], twins, n_rows + np.arange(n_rows)))
-
-
-def twin_warning(twins: np.ndarray, subjects: np.ndarray, rows: np.ndarray, advice: str) -> list[str]:
-    """Name the equal rows that belong to different subjects."""
-    original = np.unique(twins, return_index=True)[1][twins]
-    copies = np.flatnonzero(subjects != subjects[original])
-    if not len(copies):
-        return []
-    pairs = ", ".join(f"{rows[original[i]] + 1} and {rows[i] + 1}" for i in copies[:3])
-    if len(copies) > 3:
-        pairs += ", ..."
-    return [
-        f"Found {counted(len(copies), 'duplicate row')}, equal to an earlier one in every feature "
-        f"(rows {pairs}). {advice}"
-    ]
-
-
-def subject_warning(name: str, subjects: np.ndarray, *, used: bool) -> str:
-    """Say that the column `name` was found to hold these subjects, and whether it is `used` for them."""
-    repeats = f"({subjects.max() + 1:,} values in {len(subjects):,} rows)"
-    if used:
-        return (
-            f"The column {name!r} repeats like an id {repeats} and serves as the subject, so that no subject "
-            "stands on both sides of a split. To overrule this, set the subject column or turn off guess_subject "
-            "(Find the subject column)."
-        )
-    return (
-        f"The column {name!r} looks like an id and repeats {repeats}. "
-        "If rows that share a value come from one subject, set it as the subject column; "
-        "otherwise a subject stands on both sides of a split and the performance is too good."
-    )
