@@ -74,8 +74,8 @@ class FeatureNormaliser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         positions = Candidates(columns, np.arange(n_rows), aside).positions()
         read = _reader(columns, n_rows)
         chosen = choose_normalisation(read, assayed(np.sort(positions), columns.names), n_rows, settings)
-        self._normaliser = chosen and Normaliser.fit(*chosen, read, n_rows)
-        self.method_ = self._normaliser and self._normaliser.method
+        self._normaliser = None if chosen is None else Normaliser.fit(*chosen, read, n_rows)
+        self.method_ = None if self._normaliser is None else self._normaliser.method
         self.normalised_ = np.isin(np.arange(X.shape[1]), chosen.features if chosen else [])
         return self
 

@@ -27,9 +27,8 @@ def agreement(outcome: Outcome, outputs: np.ndarray, subjects: np.ndarray, reado
     This is for a measured value, whose intercept is the mean error.
     """
     predicted, observed = outputs[:, 0], outcome.observed
-    line = _slope(outcome, predicted, subjects).named("slope") | _mean(observed - predicted, subjects).named(
-        "intercept"
-    )
+    line = _slope(outcome, predicted, subjects).named("slope")
+    line |= _mean(observed - predicted, subjects).named("intercept")
     points = [
         {"predicted": predicted[rows].mean(), **_mean(observed[rows], subjects[rows]).named("observed")}
         for rows in _groups(predicted, subjects)

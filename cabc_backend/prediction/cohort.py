@@ -76,7 +76,7 @@ class Cohort:
 
         missing = np.isnan(read.raw) & ~read.unknown
         self._faults = {_FAR: far, _ODD: odd, _SHALLOW: shallow, _UNKNOWN: read.unknown, _MISSING: missing}
-        self.doubts = [*self._doubts(settings, magnitude), *_unusable_columns(model.panel, read.unknown, missing)]
+        self.doubts = [*self._doubts(settings, magnitude), *self._unusable_columns()]
         if read.is_normalised_already and not settings.standardise:
             self.doubts.insert(0, "The model takes raw counts, and these values have fractions.")
         self.warnings = read.warnings + [
@@ -110,6 +110,15 @@ class Cohort:
         example = f"{shifted[0]!r} has {self._comparisons[shifted[0]].example()}"
         return [f"The values of {listed(shifted)} differ from those of training ({example}); check their units."]
 
+    def _unusable_columns(self) -> list[str]:
+        """Name the features that are empty, or mostly of unknown categories, as after recoding "male" to "M"."""
+        unknown, missing = self._faults[_UNKNOWN], self._faults[_MISSING]
+        unusable = missing.all(axis=1) | (2 * unknown.sum(axis=1) > (~missing).sum(axis=1))
+        if len(self.in_training) < FEWEST_ROWS or not unusable.any():
+            return []
+        names = self._listed(unusable)
+        return [f"The model had to do without {names}, whose values are missing or mostly of unknown categories."]
+
     def _listed(self, features: np.ndarray) -> str:
         panel = self._model.panel
         return listed([panel[place] for place in np.flatnonzero(features).tolist()])
@@ -134,16 +143,6 @@ class Cohort:
                 row |= _extent("training_", np.array(trained.quantiles)) | (_extent("", known) if len(known) else {})
             rows.append(row)
         return rows
-
-
-def _unusable_columns(panel: list[str], unknown: np.ndarray, missing: np.ndarray) -> list[str]:
-    """Name the features that are empty, or mostly of unknown categories, as after recoding "male" to "M"."""
-    n_rows = unknown.shape[1]
-    unusable = missing.all(axis=1) | (2 * unknown.sum(axis=1) > (~missing).sum(axis=1))
-    if n_rows < FEWEST_ROWS or not unusable.any():
-        return []
-    names = listed([panel[place] for place in np.flatnonzero(unusable).tolist()])
-    return [f"The model had to do without {names}, whose values are missing or mostly of unknown categories."]
 
 
 def _extent(prefix: str, values: np.ndarray) -> Record:

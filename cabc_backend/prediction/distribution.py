@@ -83,9 +83,8 @@ class Distribution:
     def matched(self, values: np.ndarray) -> np.ndarray:
         """Each value replaced by training's quantile at its rank among `values`. Gaps stay."""
         ordered = np.sort(values[~np.isnan(values)])
-        ranks = (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / max(
-            2 * len(ordered), 1
-        )
+        below, up_to = ordered.searchsorted(values, "left"), ordered.searchsorted(values, "right")
+        ranks = (below + up_to) / max(2 * len(ordered), 1)
         return np.where(np.isnan(values), np.nan, np.interp(ranks, _LEVELS, self.quantiles))
 
 

@@ -48,8 +48,10 @@ def _with_interval(figures: Mapping[str, Any], name: str, form: str = ".2f") -> 
 
 
 def _samples(summary: Mapping[str, Any]) -> str:
-    subjects = f" of {counted(summary['n_subjects'], 'subject')}" * (summary["n_subjects"] < summary["n_validated"])
-    return counted(summary["n_validated"], "new sample") + subjects
+    samples = counted(summary["n_validated"], "new sample")
+    if summary["n_subjects"] < summary["n_validated"]:
+        return f"{samples} of {counted(summary['n_subjects'], 'subject')}"
+    return samples
 
 
 def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> list[str]:

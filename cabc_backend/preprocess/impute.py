@@ -6,7 +6,7 @@ from cabc_backend.engine.ranks import mid_ranks
 from cabc_backend.engine.slots import MOST_SLOTS
 from cabc_backend.outcomes.samples import Samples, Scale
 from cabc_backend.outcomes.splits import NO_ROWS
-from cabc_backend.preprocess.vectors import blocks, unit_vectors
+from cabc_backend.preprocess.vectors import blocks, medians_of_sorted, unit_vectors
 from cabc_backend.runtime.parallel import pause
 
 _DETECTION_CORRELATION, _DETECTION_Z = 0.3, 4.0  # the link must be both clear and beyond chance
@@ -15,8 +15,7 @@ _DETECTION_CORRELATION, _DETECTION_Z = 0.3, 4.0  # the link must be both clear a
 def fill_values(samples: Samples, features: np.ndarray | slice, training: np.ndarray) -> np.ndarray:
     """What fills the gaps of some features, given their values in the training rows: the median, or the lowest."""
     ordered = np.sort(training, axis=1)
-    n_known = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
-    fills = np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1).mean(axis=1)
+    fills = medians_of_sorted(ordered)
     if samples.fills_low is not None:
         fills = np.where(samples.fills_low[features], ordered[:, 0], fills)
     return np.nan_to_num(fills)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cabc_backend.preprocess.vectors import blocks
+from cabc_backend.preprocess.vectors import blocks, medians_of_sorted
 from cabc_backend.runtime.parallel import pause
 
 # Gives the raw values of some features as float64 of shape (n_features, n_rows), with NaN where missing.
@@ -79,9 +79,7 @@ class Normaliser:
         for block, counts in zip(blocks(len(self.references), n_rows), parts, strict=True):
             ratios[:, block] = np.log(np.where(counts > 0, counts, np.nan)).T - self.centres[block]
         ratios.sort(axis=1)
-        n_known = (~np.isnan(ratios)).sum(axis=1, keepdims=True)
-        middle = np.take_along_axis(ratios, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1)
-        return np.exp(np.nan_to_num(middle.mean(axis=1)))
+        return np.exp(np.nan_to_num(medians_of_sorted(ratios)))
 
     def apply(self, values: np.ndarray, size_factors: np.ndarray) -> np.ndarray:
         """The normalised values of some of `features`, from raw ones of shape (n, n_rows)."""

@@ -22,3 +22,9 @@ def unit_vectors(values: np.ndarray, shortest: float = 0.0) -> np.ndarray:
         lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), shortest)
         result[block] = centred / np.where(lengths > 0, lengths, 1)[:, None]
     return result
+
+
+def medians_of_sorted(ordered: np.ndarray) -> np.ndarray:
+    """The median of each sorted row without its NaN, which come last; NaN if it has nothing else."""
+    n_known = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
+    return np.take_along_axis(ordered, np.hstack([(n_known - 1) // 2, n_known // 2]), axis=1).mean(axis=1)

@@ -148,10 +148,18 @@ def _naming(columns: _Ids, names: list[str], only_likely: bool = False) -> _Ids:
     return {
         at: ids
         for at, ids in columns.items()
-        if not (is_row_number_name(names[at]) and "".join(ids).isdecimal())
-        if not all(re.match(r"Row\d", name) for name in ids)
+        if not _are_row_numbers(names[at], ids) and not are_made_up(ids)
         if not only_likely or at <= first or is_id_name(names[at])
     }
+
+
+def _are_row_numbers(name: str, ids: list[str]) -> bool:
+    return is_row_number_name(name) and "".join(ids).isdecimal()
+
+
+def are_made_up(row_ids: Sequence[str]) -> bool:
+    """Whether these are only KNIME's Row0, Row1 and so on."""
+    return all(re.match(r"Row\d", row_id) for row_id in row_ids)
 
 
 def _differing_ids(ids: list[str], sample_ids: list[str], partners: list[int | None]) -> str:
@@ -181,8 +189,7 @@ def _id_columns(table: pa.Table, names: list[str], given: str | None) -> _Ids:
     if not columns:
         raise InputError(f"The table with {listed(names, 3)} has no sample ids; put them in its first column.")
     # Row numbers match any other table's, whatever the order of the samples.
-    counters = [at for at, ids in columns.items() if is_row_number_name(names[at]) and "".join(ids).isdecimal()]
-    others = {at: ids for at, ids in columns.items() if at not in counters}
+    others = {at: ids for at, ids in columns.items() if not _are_row_numbers(names[at], ids)}
     return others if any(len(set(ids)) == len(ids) for ids in others.values()) else columns
 
 

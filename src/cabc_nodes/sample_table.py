@@ -1,6 +1,5 @@
 """The optional sample table, and data with its features in rows."""
 
-import re
 from dataclasses import dataclass, replace
 
 import knime.extension as knext
@@ -13,7 +12,7 @@ from cabc_backend.runtime.limits import check_table
 from cabc_backend.settings.declare import setting
 from cabc_backend.settings.layout import PivotSettings
 from cabc_backend.settings.sections import FEATURES
-from cabc_backend.tables.join import join_samples
+from cabc_backend.tables.join import are_made_up, join_samples
 from cabc_backend.tables.known_forms import recognised
 from cabc_backend.tables.layout import samples_in_rows
 from cabc_backend.tables.long_form import could_be_long
@@ -122,7 +121,7 @@ def _with_samples(study: Study, samples: pa.Table, keep_all: bool) -> Study:
 
 
 def _has_made_up_row_ids(table: pa.Table) -> bool:
-    return all(re.match(r"Row\d", row_id) for row_id in table.column(0).to_pylist())
+    return are_made_up(table.column(0).to_pylist())
 
 
 def _name_column(table: pa.Table) -> str:

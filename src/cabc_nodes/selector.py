@@ -235,7 +235,7 @@ def selector_ports(*, groups: bool, plot: str) -> Callable[[type[Selector]], typ
                 "constant columns are left out by themselves. With a sample table: a row per feature.",
             ),
             sample_table_port,
-            *[group_port] * groups,
+            *([group_port] if groups else []),
             knext.output_table(
                 "Reduced table",
                 "The selected features and the outcome, under the input's RowIDs. Counts that were normalised come "
