@@ -18,7 +18,7 @@ from cabc_backend.settings.declare import Settings
 from cabc_backend.tables.columns import NUMBER, kind_of
 from cabc_backend.tables.dataset import TEXT
 from cabc_backend.tables.events import EVENT_VALUES_SETTING, absent_values, event_words
-from cabc_backend.tables.labels import CLASSES_SETTING, read_labels, with_counts
+from cabc_backend.tables.labels import CLASSES_SETTING, plain_label, read_labels, with_counts
 from cabc_backend.tables.names import counted, is_id_name, listed
 from cabc_backend.tables.observed import as_numbers, read_measurements, read_times
 
@@ -149,7 +149,8 @@ def _survival(column: pa.ChunkedArray, event_column: pa.ChunkedArray, settings: 
         wanted = f" ({listed(settings.event_values)})" if settings.event_values else ""
         raise InputError(f"The event column {event_name!r} has no event{wanted}, so there is nothing to predict.")
     words, _ = event_words(event_column, event_name, settings.event_values)
-    if absent := absent_values(settings.event_values, words):
+    # A study may well lack one of a registry's codes, but a word that no row has is probably misspelt.
+    if absent := [value for value in absent_values(settings.event_values, words) if not plain_label(value).isdecimal()]:
         raise InputError(
             f"The event column {event_name!r} has no value {listed(absent)}; in {EVENT_VALUES_SETTING}, choose from "
             f"{listed(sorted(words), 10)}."
