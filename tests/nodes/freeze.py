@@ -1,7 +1,6 @@
 """Freeze what this version saves in a workflow, for later ones to load: ``python -m tests.nodes.freeze``.
 
-It writes this version's folder anew, so run it after each change to a setting or the port, until the version is
-released. The folders of earlier releases stay as they are.
+It refuses a version that has a folder already, since what is frozen stays as it is.
 """
 
 import json
@@ -21,7 +20,7 @@ def predictions(host, port):
 if __name__ == "__main__":
     host = Host()
     folder = SAVED / host.version
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir()
     selector = quick(host.node("rce_ife_loop"), n_features_to_select=3, model="linear")
     port = outputs(selector, planted(shift=1.0))["Selection"]
     files = {

@@ -1,6 +1,6 @@
 """Freeze this version's models and records, for later ones to load: ``python -m tests.prediction.freeze``.
 
-It writes this version's folders anew, so it may be run until the version is released. Earlier ones stay as they are.
+It refuses a version that has its folders already, since what is frozen stays as it is.
 """
 
 import gzip
@@ -66,5 +66,5 @@ def freeze_records(folder):
 
 if __name__ == "__main__":
     for freeze, home in ((freeze_models, MODELS), (freeze_records, RECORDS)):
-        (home / __version__).mkdir(exist_ok=True)
+        (home / __version__).mkdir()
         freeze(home / __version__)
