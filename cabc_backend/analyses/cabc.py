@@ -188,8 +188,8 @@ class CABCAnalysis(Analysis[CABCChoice]):
 
     def _contribution_in_words(self, choice: CABCChoice) -> str:
         sentence = (
-            "Departing from the paper, a feature's importance was its gain in forward ridge selection among the "
-            "features and their significant products"
+            "Departing from the paper, a feature's importance was its gain in "
+            f"{self.dataset.samples.outcome.kind.forward} among the features and their significant products"
         )
         if ForestEffort(self.settings.n_trees, self.settings.repetitions).runs_on(len(self.rows)):
             sentence += ", plus its share of any signal that cross-validated random forests found in the residuals"

@@ -141,7 +141,7 @@ class RCEIFEAnalysis(Analysis[RCEIFEChoice]):
             also = " and by their own test" if procedure.feature_sets is None else ""
             ranked += (
                 f". Departing from the paper, the best {SHORTLIST} by survival{also} were then put in their final "
-                "order by forward ridge selection, with significant products"
+                f"order by {self.dataset.samples.outcome.kind.forward}, with significant products"
             )
             if ForestEffort().runs_on(len(self.rows)):
                 ranked += " and with random forests on what it left"

@@ -160,7 +160,8 @@ class Classes(Outcome):
         }
 
     def describe(self) -> str:
-        counts = ", ".join(f"{label} {count:,}" for label, count in zip(self.labels, np.bincount(self.y), strict=False))
+        form = "{} ({:,})" if any(label[-1:].isdigit() for label in self.labels) else "{} {:,}"
+        counts = ", ".join(map(form.format, self.labels, np.bincount(self.y)))
         return f"{counts}; positive: {self.labels[1]}" if len(self.labels) == 2 else counts
 
     def columns(self) -> dict[str, Any]:

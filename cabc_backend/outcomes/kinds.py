@@ -45,6 +45,8 @@ class Kind(NamedTuple):
         The words for how its held-out figure allows for numeric covariates.
     effect
         How to read a feature's effect size.
+    forward
+        The words for the forward selection that ranks the features.
     """
 
     name: str
@@ -63,6 +65,7 @@ class Kind(NamedTuple):
     regression: str
     adjustment: str
     effect: Effect
+    forward: str = "forward ridge selection"
 
 
 def with_interval(name: str, description: str) -> list[pa.Field]:
@@ -264,6 +267,7 @@ SURVIVAL = Kind(
         "higher at low risk",
         "higher at high risk",
     ),
+    forward="forward ridge selection (first on martingale residuals, then on a Cox model's working response)",
 )
 
 KINDS = {kind.name: kind for kind in (CLASSES, CONTINUOUS, SURVIVAL)}

@@ -25,6 +25,7 @@ _PAGES: dict[type[Result], Callable[[Any], Page]] = {
     SelectionResult: selection_page,
 }
 _FOR_THE_PORT = ("clusters", "performance")  # what the selectors' image ports are described to have
+_RESOLVED = {"validation": "nested"}  # what a default of "auto" has become by the time of the report
 _MOST_LISTED = 50
 
 
@@ -91,7 +92,7 @@ def _settings_used(result: Result, page: Page) -> list[tuple[str, str, str, bool
     for name, spec in settings.specs().items():
         value = getattr(result.settings, name)
         if settings.applies(name) and value not in (None, ()) and name not in page.unused:
-            used.append((spec.label, name, _spelt(value), value != spec.default))
+            used.append((spec.label, name, _spelt(value), value != _RESOLVED.get(name, spec.default)))
     return sorted(used, key=lambda entry: not entry[-1])
 
 

@@ -14,7 +14,7 @@ SCORE_METRICS = ("accuracy", "sensitivity", "specificity", "precision", "f_measu
 
 
 def _weight(metric: str, default: float = 0.0) -> float:
-    text = f"How much a cluster's mean {metric} counts in its score, with classes as the outcome."
+    text = f"How much a cluster's mean {metric} counts in its score."
     return setting("number", default, f"Weight of {metric}", text, SCORE, minimum=0, maximum=1000, when=FOR_CLASSES)
 
 

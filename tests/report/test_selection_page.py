@@ -119,6 +119,13 @@ def test_sets_come_first_with_their_leading_features_and_ties_as_ties():
     assert next(iter(figures)) == "clusters"
 
 
+def test_a_panel_that_reaches_beyond_the_kept_sets_says_so():
+    kept = result("sets")
+    wider = replace(kept, panel=[*kept.panel, "gene 12"])
+    assert "also has 1 feature from other sets" in render(wider).html
+    assert "from other sets" not in report("sets").html
+
+
 @pytest.mark.parametrize(
     ("name", "doubt"),
     [
@@ -155,7 +162,9 @@ def test_only_settings_that_were_used_are_listed():
     assert not {"event", "subject", "cutoff_level", "n_jobs"} & listed("two classes")
     assert "event" in listed("survival") and "cutoff" not in listed("survival")
     assert "outer_folds" not in listed("noise")
-    assert "clustering" in listed("four classes") - listed("sets")
+    assert {"clustering", "filter"} <= listed("four classes") - listed("sets")
+    assert '<div class="marked"><dt>Validation <code>' not in report("two classes").html
+    assert '<div class="marked"><dt>Validation <code>' in report("noise").html
     assert "Feature sets sets.gmt" in words(report("sets").html)
 
 
@@ -175,3 +184,7 @@ def test_the_models_formula_is_given_whole():
     formula, page = result("two classes").formula, report("two classes").html
     assert [(row["Cell"], row["Feature"]) for row in table(page, "Cell")] == [(f"{a}2", b) for a, b in formula.inputs]
     assert list(map(words, re.findall("<pre>.*?</pre>", page))) == [cell.formula for cell in formula.cells]
+
+
+def test_numbered_classes_are_set_apart_from_their_counts():
+    assert "tumour type 0 (15), tumour type 1 (15)" in words(report("four classes").html)

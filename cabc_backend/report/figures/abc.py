@@ -149,7 +149,7 @@ def levels(splits: Sequence[Split], items: str, what: str) -> Figure:
         "abc_levels",
         f"The ABC curve of {which}",
         f"Level 0 holds all {items}. A dot ends set A, which goes on to the next level. The more a curve bulges, the "
-        "more a few stand out.",
+        f"more a few stand out. Only {items} above zero are on a curve.",
     )
 
 

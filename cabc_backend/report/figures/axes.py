@@ -22,7 +22,7 @@ from cabc_backend.report.figures.drawing import (
 MOST_BARS = 25
 _BESIDE_ROWS = 270  # pixels, for names and remarks together
 _LARGEST = 1e305  # an axis ends here, so that its round ends are still numbers
-_SKEWED = 20  # the largest value over the median, from which an axis is logarithmic
+_SKEWED = 10  # the largest value over the median, from which an axis is logarithmic
 
 Values = Any  # a number or several, in a list, an array or an Arrow column; None and NaN are not drawn
 

@@ -25,7 +25,8 @@ P_ADJUSTED = number(
     "Adjusted p",
     "p_adjusted",
     p_value,
-    "of its own test, given anything known or adjusted for, and corrected for all candidates (Benjamini-Hochberg)",
+    "of its own test, given anything known or adjusted for, and corrected for all candidates (Benjamini-Hochberg); "
+    "unlike q, it uses no ranks, and so can miss a skewed feature",
 )
 
 

@@ -89,7 +89,7 @@ class Performance(NamedTuple):
             rule = "by the class whose probability is highest relative to that class’s share in training"
             if summary["cutoff"] is not None:
                 rule = f"{abridged(classes[0]['class'])} if its probability is above {summary['cutoff']:.3g}"
-            shares = first_of([f"{abridged(row['class'], 60)} {percent(row['share'])}" for row in classes], 8)
+            shares = first_of([f"{abridged(row['class'], 60)}: {percent(row['share'])}" for row in classes], 8)
             words = (
                 f"The model calls a sample {rule}. Predictive values and the curves below hold at the class shares of "
                 f"these samples ({shares}), and probabilities at those in training. Where a class is rarer, as in "
@@ -122,8 +122,8 @@ class Performance(NamedTuple):
         rows = self.tables["subgroups"].to_pylist() if "subgroups" in self.tables else []
         words = (
             "These are the sites, the batches, and the annotations that follow the outcome. A panel that only "
-            "recognised one of them would fall to chance within its levels. A level has no figure if it lacks a "
-            "class, or has too few samples to compare."
+            "recognised one of them would fall to chance within its levels. A level has no figure if it has too "
+            "few samples with different outcomes."
         )
         columns = [
             text("Column", "column"),

@@ -11,15 +11,17 @@ import pyarrow.compute as pc
 from cabc_backend.outcomes.kinds import Kind
 from cabc_backend.report.figures import abc, sizes
 from cabc_backend.report.figures.axes import MOST_BARS, floats, is_skewed, linear, logarithmic, proportion
-from cabc_backend.report.figures.drawing import PALE, Figure, box
+from cabc_backend.report.figures.drawing import BLUE, PALE, Figure, box
 from cabc_backend.report.figures.grids import bars
 from cabc_backend.report.parts import Cell, Column, Section, Table, number, tabulate, text
 from cabc_backend.report.sections.abc import UNIFORM
 from cabc_backend.report.sections.panel import SELECTED
 from cabc_backend.report.words import Record, abridged, amount, capitalised, first_of
 from cabc_backend.results.result import SelectionResult
+from cabc_backend.tables.names import counted
 
 _LEADING, _MOST_FEATURES = 5, 15
+_KEPT = {True: ("Kept", box(BLUE)), False: ("Not kept", box(PALE))}
 
 
 def search_section(result: SelectionResult, kind: Kind) -> Section:
@@ -132,6 +134,8 @@ class Sets:
             place = tied[0]["rank"] and "–".join(dict.fromkeys(f"{row['rank']:,}" for row in (tied[0], tied[-1])))
             shared = {"place": place, "n_tied": 1 if score is None else len(tied)}
             self.records += [row | shared | {"members": leading[row["cluster"]]} for row in tied]
+        in_kept = (row["members"] for row in self.records if row["selected"])
+        self.outside = set(result.panel).difference(result.locked.known, *in_kept)
 
     def _columns(self) -> list[Column]:
         def named(row: Record) -> Cell:
@@ -156,6 +160,8 @@ class Sets:
                 f"{kept[-1]['n_tied']:,} sets have the same score, so the data hardly prefer the highlighted ones. The "
                 f"tie was broken by {self.words.tie}."
             )
+        if self.outside:
+            note += f" The panel also has {counted(len(self.outside), 'feature')} from other sets that survived long."
         marked = "selected" if rivals else ""
         return tabulate(
             "The sets that were kept", kept + rivals, self._columns(), note, marked=marked, whole="clusters"
@@ -168,7 +174,7 @@ class Sets:
             linear("Score", 0, 1, scores),
             [row["cluster"] for row in best],
             scores,
-            [SELECTED[row["selected"]] for row in best],
+            [_KEPT[row["selected"]] for row in best],
             ["tie" if row["n_tied"] > 1 else "" for row in best],
         )
         columns = [

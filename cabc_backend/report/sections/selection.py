@@ -56,8 +56,15 @@ def selection_page(result: SelectionResult) -> Page:
         lead=[overview, *main_figures[:1]],
         sections=sections,
         references=papers,
-        unused=["n_jobs", *(["clustering", "n_clusters"] if FEATURE_SETS in result.inputs else [])],
+        unused=_unused(result),
     )
+
+
+def _unused(result: SelectionResult) -> list[str]:
+    if FEATURE_SETS not in result.inputs:
+        return ["n_jobs"]
+    filters = [] if result.settings.options.filters_feature_sets else ["filter", "filter_size"]
+    return ["n_jobs", "clustering", "n_clusters", *filters]
 
 
 def _doubt(result: SelectionResult) -> str:
@@ -127,7 +134,7 @@ def _sizes(result: SelectionResult, kind: Kind) -> Section:
     elif enough == summary["n_candidates"]:
         words = f"No short list does as well as all {enough:,} features."
     else:
-        words = f"With the best {counted(enough, 'feature')}, the model does about as well as with any number of them."
+        words = f"Of the sizes that were tried, {enough:,} is the smallest that does about as well as any."
     words += f" The panel has {summary['n_selected']:,}."
     if result.locked.known:
         words += " The known predictors count among these."
