@@ -7,7 +7,6 @@ serve the dialog. Values come and go as the JSON that KNIME stores; the dialog i
 import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import knime.extension as knext
@@ -116,7 +115,8 @@ class Control:
             case "switch":
                 return knext.BoolParameter(label, text, default, since_version=since)
             case "choice":
-                return _choice(label, text, partial(saved_paths.default_in, self.name, default), spec.choices, since)
+                default = saved_paths.DefaultOutcome(default) if self.name == "outcome" else default
+                return _choice(label, text, default, spec.choices, since)
             case "integers" | "texts":
                 return knext.StringParameter(label, text, ", ".join(map(str, default)), since_version=since)
             case _:

@@ -9,9 +9,15 @@ LATER = "options"
 LATER_SINCE = "0.2.0"
 
 
-def default_in(name: str, default: str, saved_by: knext.Version) -> str:
-    """A choice's value in a workflow that did not store it. In version 0.1.0 every outcome was classes."""
-    return "classes" if name == "outcome" and saved_by < knext.Version.parse_version(LATER_SINCE) else default
+class DefaultOutcome(str):
+    """The outcome of a workflow that did not store one. In version 0.1.0 every outcome was classes.
+
+    KNIME calls a default to get its value in a version. It also looks for it among the choices, and logs a warning
+    unless it is the text of one.
+    """
+
+    def __call__(self, saved_by: knext.Version) -> str:
+        return "classes" if saved_by < knext.Version.parse_version(LATER_SINCE) else str(self)
 
 
 def _groups(**names: str) -> dict[str, str]:

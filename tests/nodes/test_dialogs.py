@@ -252,3 +252,8 @@ def test_bad_settings_are_refused_before_the_run(host, settings, message):
 def test_a_table_without_a_plausible_class_asks_for_one(host):
     with pytest.raises(NodeFailed, match="choose the outcome column"):
         host.node("cluster_scorer").configure(planted().drop_columns("class"))
+
+
+def test_opening_a_dialog_logs_no_warning(host, caplog):
+    host.node("recursive_cabc_selector").dialog(planted())
+    assert not [record.message for record in caplog.records if record.levelname == "WARNING"]
