@@ -20,6 +20,7 @@ from cabc_backend.tables.observed import as_numbers
 
 _BATCH_WORD = "batch|plate|run|platform|centre|center|cohort"
 _BATCH_NAME = re.compile(rf"(.* )?({_BATCH_WORD}) ?(id|no|nr|num|number|name|code)?")
+_LEVEL_NAME = re.compile(r"(.* )?(hospital|site|clinic|lab|operator|chip|slide|lane|pair|family|cage|litter|id|code)")
 _MOST_CODES = 10  # whole numbers with so few values are categories
 _ROWS_PER_POWER, _HIGHEST_POWER = 30, 3  # a confounder's effect need not be a straight line
 _CROSSING_COST, _MOST_INDICATORS = 0.1, 100  # the share of the comparisons that combining levels may cost
@@ -68,12 +69,17 @@ def _is_batch_name(name: str) -> bool:
     return _BATCH_NAME.fullmatch(" ".join(words_of(name))) is not None
 
 
+def _names_levels(name: str) -> bool:
+    """Whether whole numbers under this name are codes, however many there are."""
+    return _is_batch_name(name) or _LEVEL_NAME.fullmatch(" ".join(words_of(name))) is not None
+
+
 def _are_whole(values: np.ndarray) -> bool:
     return not (np.floor(values) < values).any()
 
 
 def column_covariates(columns: Columns, name: str, rows: np.ndarray) -> Covariates:
-    """Words, a numbered batch and a few whole numbers are levels. Other numbers are a measurement."""
+    """Words, numbered batches or hospitals, and a few whole numbers are levels. Other numbers are a measurement."""
     place, values = columns.names.index(name), None
     if columns.kinds[place] == NUMBER:
         values = _measured_numbers(columns.numbers([place])[0], name, rows)
@@ -90,7 +96,7 @@ def _measured_numbers(column: np.ndarray, name: str, rows: np.ndarray) -> np.nda
     """The values in these rows, or None if they are codes."""
     values = without_missing_code(column[rows])
     are_few = len(np.unique(values)) <= min(_MOST_CODES, len(rows) / ROWS_PER_LEVEL)
-    are_codes = _are_whole(values) and not np.isinf(values).any() and (are_few or _is_batch_name(name))
+    are_codes = _are_whole(values) and not np.isinf(values).any() and (are_few or _names_levels(name))
     return None if are_codes else values
 
 

@@ -124,9 +124,10 @@ def test_a_confounder_is_read_as_a_feature_is(decimals):
         covariates(">89", list(map(str, ages)))
 
 
-def test_codes_in_text_stay_levels():
-    pairs = [str(row // 2) for row in range(120)]
-    assert design_of(columns={"match": pairs}, adjust_for=["match"]).samples.covariates.levels.max() == 59
+@pytest.mark.parametrize(("name", "spell"), [("match", str), ("Hospital", int), ("matchID", int)])
+def test_codes_stay_levels(name, spell):
+    pairs = [spell(row // 2) for row in range(120)]
+    assert design_of(columns={name: pairs}, adjust_for=[name]).samples.covariates.levels.max() == 59
 
 
 @pytest.mark.parametrize("name", ["__index_level_0__", "Unnamed: 0", "row"])
