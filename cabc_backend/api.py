@@ -256,7 +256,9 @@ def _source(given: Any) -> Any:
 
 
 def _is_turned(table: pd.DataFrame, panel: list[str]) -> bool:
-    return bool(panel) and NameIndex([str(name) for name in table.columns]).get(panel[0]) is None
+    """Whether the frame's rows are features, which are then not among its columns."""
+    columns = NameIndex([str(name) for name in table.columns])
+    return bool(panel) and all(columns.get(name) is None for name in panel)
 
 
 def _setting_names(analysis: str) -> list[str]:

@@ -157,11 +157,11 @@ def _predict(job: Job, settings: PredictionSettings, source: Source, watcher: Wa
 
 
 def _names_rows(panel: list[str], table: pa.Table) -> bool:
-    """Whether the panel's best feature is no column, but stands in the first one."""
+    """Whether one of the panel's features is no column, but stands in the first one."""
     if not panel or not table.num_columns or kind_of(table.field(0).type) != TEXT:
         return False
-    in_header, in_rows = (NameIndex(names).get(panel[0]) for names in (table.schema.names, read_names(table.column(0))))
-    return in_header is None and in_rows is not None
+    header, rows = NameIndex(table.schema.names), NameIndex(read_names(table.column(0)))
+    return any(header.get(name) is None and rows.get(name) is not None for name in panel)
 
 
 def _as_written(

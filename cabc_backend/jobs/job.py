@@ -170,6 +170,7 @@ def conditions(spec: Spec) -> str:
 
 
 def _condition(other: str, values: tuple[Any, ...]) -> str:
-    words = [{True: "on", False: "off", None: "unset"}.get(value, value) for value in values if value != "auto"]
-    subject = "the outcome" if other == "outcome" else flag(other)  # which is seldom set by hand
-    return f"{subject} is {' or '.join(words)}"
+    words = [{True: "on", False: "off", None: "unset"}.get(value, value) for value in values]
+    if other == "outcome":  # which is seldom set by hand
+        return f"the outcome is {' or '.join(word for word in words if word != 'auto')}"
+    return f"{flag(other)} is {' or '.join(words)}"

@@ -170,3 +170,13 @@ def test_an_empty_panel_predicts_the_class_shares(cabc, model):
     assert "The panel is empty" in cabc("predict cabc-results new.csv")
     assert written_scores() == pytest.approx([(frame["y"] == "case").mean()] * 40, abs=0.01)
     assert record(OUT)["auc"] == 0.5
+
+
+def test_a_known_predictor_in_the_sample_table_does_not_hide_the_layout(cabc):
+    store("forest")
+    new = cohort("forest", 40, seed=1).to_pandas()
+    new.set_index("sample").filter(regex=r"^g\d").T.to_csv("new.csv")
+    new[["sample", "smoking"]].to_csv("samples.csv", index=False)
+    assert "40 samples" in cabc("predict model.json new.csv --samples samples.csv")
+    genes = new.drop(columns="smoking").set_axis(range(100, 140))
+    assert load_model("model.json").predict(genes, samples="samples.csv").index[0] == 100
