@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cabc_backend.outcomes.outcome import Outcome
 from cabc_backend.outcomes.performance import Record
+from cabc_backend.outcomes.samples import Samples
 from cabc_backend.outcomes.splits import NO_ROWS
 from cabc_backend.prediction import wording
 from cabc_backend.prediction.cohort import Cohort
@@ -119,12 +120,20 @@ def _test(
     rows, outcome = truth.rows[is_new], truth.outcome.take(np.flatnonzero(is_new))
     confounders = read_confounders(table, settings, model.panel, rows, cohort.depths)
     subjects = np.unique(subjects[rows], return_inverse=True)[1]
-    records, figures = validate_externally(outcome, outputs[rows], subjects, confounders, model.readout)
+    known = _known_predictors(model, cohort.values[:, rows], outcome, subjects)
+    records, figures = validate_externally(known, outputs[rows], confounders, model.readout)
     doubts = []
     if subject is not None and (n_shared := model.fingerprints.shared_subjects(table, subject, rows)):
         doubts.append(wording.shared_subjects(n_shared, subject))
     warnings = wording.unrecognisable(cohort.n_recognisable, model)
     return _Tested(rows, outcome, subject, records, figures | {"n_validated": len(rows)}, doubts, warnings)
+
+
+def _known_predictors(model: LockedModel, values: np.ndarray, outcome: Outcome, subjects: np.ndarray) -> Samples:
+    places = [model.panel.index(name) for name in model.known]
+    is_text = np.array([name in model.inputs.categories for name in model.known], bool)
+    known = model.panel_model.completed(values)[places]
+    return Samples(known, outcome, subjects, is_text, known=tuple(range(len(places))))
 
 
 def _predictions(model: LockedModel, outputs: np.ndarray, truth: Truth, cohort: Cohort) -> pa.Table:

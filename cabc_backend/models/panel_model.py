@@ -84,9 +84,13 @@ class PanelModel:
             values[changed] = self.normaliser.apply(values[changed], size_factors)
         return values
 
-    def scores(self, normalised: np.ndarray) -> np.ndarray:
-        """The calibrated scores of the panel's normalised values, of shape (n_scores, n_rows)."""
+    def completed(self, normalised: np.ndarray) -> np.ndarray:
+        """The panel's normalised values on the model's scale, with their gaps filled."""
         with np.errstate(over="ignore"):
             scaled = np.ldexp(normalised - self.scale.offset[:, None], -self.scale.exponent[:, None])
         values = np.where(np.isnan(scaled), self.fills[:, None], np.clip(scaled, -_FARTHEST, _FARTHEST))
-        return self.calibration.apply(self.model.predict(values.astype(np.float32)))
+        return values.astype(np.float32)
+
+    def scores(self, normalised: np.ndarray) -> np.ndarray:
+        """The calibrated scores of the panel's normalised values, of shape (n_scores, n_rows)."""
+        return self.calibration.apply(self.model.predict(self.completed(normalised)))

@@ -58,7 +58,8 @@ def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> list[str]
     kind, trained = model.kind, summary["training_score"]
     if summary["score"] is None:
         return [f"The outcomes of {_samples(summary)} give no {kind.label}: {_NO_FIGURE[kind.name]}."]
-    claim = "is better than chance" if summary["better_than_chance"] else "is not shown to be better than chance"
+    rival = "chance" if summary["added_value"] is None else f"{listed(model.known)} alone"
+    claim = f"is better than {rival}" if summary["better_than_chance"] else f"is not shown to be better than {rival}"
     sentences = [f"In {_samples(summary)}, the locked model {claim} ({kind.label} {_with_interval(summary, 'score')})."]
     if trained is not None and summary["score_high"] < trained and summary["score"] < trained - _WORSE:
         sentences.append(f"That is clearly less than its held-out {trained:.2f} in training.")
@@ -71,8 +72,11 @@ def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> list[str]
         sentences.append(
             f"Here the outcome and {_confounders(summary)} cannot be told apart, so the figure may be an artefact."
         )
-    if model.known:
-        sentences.append(f"The model includes {listed(model.known)}; the figure is not what the panel adds to that.")
+    if summary["added_value"] is not None:
+        sentences.append(
+            f"Fitted to these samples, the known predictors alone reach {summary['null_score']:.2f}, so the added "
+            f"value is {_with_interval(summary, 'added_value', '+.3f')}."
+        )
     return sentences
 
 
@@ -112,7 +116,8 @@ def _at_cutoff(summary: Mapping[str, Any], overall: Record) -> list[str]:
 
 def _calibration(summary: Mapping[str, Any], model: LockedModel) -> list[str]:
     faults = []
-    if summary["calibration_slope_low"] is not None and summary["better_than_chance"]:
+    has_slope = summary["calibration_slope_low"] is not None and summary["better_than_chance"]
+    if has_slope:
         slope = f"calibration slope {_with_interval(summary, 'calibration_slope')}"
         if summary["calibration_slope_high"] < 1:
             faults.append(f"too extreme ({slope})")
@@ -127,7 +132,7 @@ def _calibration(summary: Mapping[str, Any], model: LockedModel) -> list[str]:
     predicted = f"predicted {_PREDICTED[model.kind.name]}"
     if faults:
         return [f"For this cohort, the {predicted} are {' and '.join(faults)}."]
-    if summary["calibration_slope_low"] is None or not summary["better_than_chance"]:
+    if not has_slope:
         return []
     return [f"The {predicted} show no clear miscalibration (slope {_with_interval(summary, 'calibration_slope')})."]
 
@@ -162,4 +167,9 @@ def method(summary: Mapping[str, Any], model: LockedModel, subject: str | None) 
         )
     if summary["adjusted_for"]:
         sentences.append(f"The {kind.label} was also measured among samples that are alike in {_confounders(summary)}.")
+    if summary["added_value"] is not None:
+        sentences.append(
+            f"The added value is the lead over a ridge regression on {listed(model.known)}, which was fitted to the "
+            "same samples and so is favoured."
+        )
     return " ".join(sentences)

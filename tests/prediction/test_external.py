@@ -208,3 +208,31 @@ def test_times_in_another_unit_are_named(factor, is_named):
     new = cohort("survival", seed=1)
     result = predict("survival", changed(new, y=new["y"].to_numpy() * factor))
     assert any("same unit" in warning for warning in result.warnings) == is_named
+
+
+def test_the_added_value_is_the_lead_over_the_known_predictors():
+    model = select(cohort("two classes"), always_keep=["g00"]).locked
+    summary = run_prediction(NEW, model, PredictionSettings()).summary
+    assert summary["null_score"] == pytest.approx(metrics.roc_auc_score(pc.equal(NEW["y"], "case"), NEW["g00"]))
+    assert summary["added_value"] == pytest.approx(summary["score"] - summary["null_score"])
+    assert summary["added_value_low"] > 0 and "is better than 'g00' alone" in summary["verdict"]
+
+
+@pytest.mark.parametrize("name", ["two classes", "three classes", "continuous", "survival"])
+def test_noise_beside_good_known_predictors_does_not_pass(name):
+    settings = {"always_keep": ["g00", "g01", "g02"], "n_features_to_select": 6, "validation": "none"}
+    training = cohort(name).drop_columns(["smoking"] if name == "three classes" else [])
+    model = select(training, event="dead" if name == "survival" else None, **settings).locked
+    summary = run_prediction(cohort(name, 200, seed=1), model, PredictionSettings()).summary
+    assert summary["score_low"] > model.kind.chance and summary["added_value_low"] < 0
+    assert summary["better_than_chance"] is False
+
+
+def test_a_panel_that_only_knows_the_batch_adds_nothing():
+    """In the new cohort the panel's features follow the plate, and so does the outcome."""
+    model, new = select(cohort("two classes"), always_keep=["g00"]).locked, cohort("two classes", 400, seed=1)
+    rng, is_case = np.random.default_rng(0), pc.equal(new["y"], "case").to_numpy()
+    plate = is_case ^ (rng.random(400) < 0.15)
+    new = changed(new, plate=plate.astype(int), g01=110 - 20 * plate + rng.normal(0, 5, 400), g02=new["g29"])
+    assert run_prediction(new, model, PredictionSettings(guess_batches=False)).summary["better_than_chance"]
+    assert run_prediction(new, model, PredictionSettings()).summary["better_than_chance"] is False

@@ -49,7 +49,8 @@ def _doubt(result: PredictionResult) -> str:
     if summary["better_than_chance"] is None:
         return "Not validated here: nothing shows that these predictions are right."
     if not summary["better_than_chance"]:
-        return "Not shown to beat chance in these samples."
+        rival = "beat chance" if summary["added_value"] is None else "add to the known predictors"
+        return f"Not shown to {rival} in these samples."
     return "The verdict has reservations about these samples." if summary["verdict"] in result.warnings else ""
 
 
@@ -59,6 +60,8 @@ def _facts(result: PredictionResult) -> list[Fact]:
     for name, key in ((f"External {label}", "score"), (f"Held-out {label} in training", "training_score")):
         if found := estimate(summary, key):
             facts.append(Fact(name, found.text, found.detail and f"95% interval {found.detail}"))
+    if added := estimate(summary, "added_value", "+.3f"):
+        facts.append(Fact("Added value", added.text, added.detail))
     if slope := estimate(summary, "calibration_slope"):
         facts.append(Fact("Calibration slope", slope.text, "; ".join(filter(None, [slope.detail, "1 is right"]))))
     return facts
