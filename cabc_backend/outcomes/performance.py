@@ -130,7 +130,7 @@ class Performance(ABC):
         gained, possible = ([np.bincount(parts, row) for row in terms] for terms in self.terms[:2])
         return ratio(np.array(gained), np.array(possible)).mean(axis=0)
 
-    def lead_over(self, other: "Performance", factor: float = 1.0) -> Estimate:
-        """This model's headline figure minus that of another on the same rows. `factor` widens the interval."""
+    def lead_over(self, other: "Performance") -> Estimate:
+        """This model's headline figure minus that of another on the same rows."""
         influence = self.terms.influence(self._subjects) - other.terms.influence(self._subjects)
-        return normal_interval(self.score - other.score, influence, self.held_out.variance_factor * factor)
+        return normal_interval(self.score - other.score, influence, self.held_out.variance_factor)

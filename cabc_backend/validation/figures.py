@@ -17,8 +17,8 @@ from cabc_backend.validation.folds import Curve, Fold, ModelScores
 
 # In cross-validation each subject both tests and trains, so two similar subjects help or mislead each other twice.
 # That can double the variance. One draw of the folds adds noise of its own, which repeats average out.
-# benchmarks/calibration.py checks both, and the further factor for a difference of two models.
-_OVERLAP_FACTOR, _DRAW_FACTOR, _ADDED_VALUE_FACTOR = 1.8, 0.45, 1.0
+# benchmarks/calibration.py checks both, for single models and for the difference of two.
+_OVERLAP_FACTOR, _DRAW_FACTOR = 1.8, 0.45
 DETAILED_REPEATS = 3  # those that also test the ranking's tops
 _CALIBRATING_REPEATS = 5
 
@@ -106,7 +106,7 @@ class Validation:
         """The panel's lead over the known features or, without any, over chance."""
         if self.null is None:
             return Estimate(*(figure - self.samples.outcome.kind.chance for figure in self.panel.estimate()))
-        return self.panel.lead_over(self.null, _ADDED_VALUE_FACTOR)
+        return self.panel.lead_over(self.null)
 
     @property
     def better_than_chance(self) -> bool:
