@@ -55,7 +55,7 @@ class Analysis(ABC, Generic[ChoiceT]):
     Attributes
     ----------
     upper_variance_factor
-        See `HeldOut`.
+        See `Validation`.
     tests_levels
         Whether it has `level_sizes`.
     warnings

@@ -1,6 +1,6 @@
 """The held-out performance of a classifier. Figures are computed per fold and averaged; scores are never pooled."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -105,7 +105,8 @@ class ClassPerformance(Performance):
         balanced = (row["sensitivity"] + row["specificity"]) / 2
         row |= proportion_interval(balanced, count, factor).named("balanced_accuracy")
         place = label if len(self._compared) > 1 else 0
-        row |= intervals.auc_interval(float(self.terms.means()[place]), self._auc_variance(place), factor).named("auc")
+        auc = partial(intervals.auc_interval, float(self.terms.means()[place]), self._auc_variance(place))
+        row |= self._widened(auc).named("auc")
         row |= {name: self._over_folds(predictions.by_class(name)[0, :, label]) for name in ("f_measure", "kappa")}
         present = predictions.actual[0, :, label]
         return row | {"n_undefined": int(((present == 0) | (present == predictions.sizes)).sum())}

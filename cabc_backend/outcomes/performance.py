@@ -1,7 +1,7 @@
 """The held-out performance of one model, with intervals. Each kind of outcome has a subclass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ class HeldOut:
     variance_factor
         On the variance that a fixed model's figures would have on these subjects.
     upper_variance_factor
-        A further factor, for the upper limit of the headline figure alone.
+        A further factor, for the upper limits of the headline figure, a class's part of it, and its lead over another.
     """
 
     tests: Ragged
@@ -118,8 +118,7 @@ class Performance(ABC):
 
     def estimate(self) -> Estimate:
         """The headline figure with its interval."""
-        factor = self.held_out.variance_factor
-        return self._interval(factor)._replace(high=self._interval(factor * self.held_out.upper_variance_factor).high)
+        return self._widened(self._interval)
 
     def n_compared(self) -> int:
         """The number of rows that have a part in the headline figure."""
@@ -133,4 +132,8 @@ class Performance(ABC):
     def lead_over(self, other: "Performance") -> Estimate:
         """This model's headline figure minus that of another on the same rows."""
         influence = self.terms.influence(self._subjects) - other.terms.influence(self._subjects)
-        return normal_interval(self.score - other.score, influence, self.held_out.variance_factor)
+        return self._widened(lambda factor: normal_interval(self.score - other.score, influence, factor))
+
+    def _widened(self, interval: Callable[[float], Estimate]) -> Estimate:
+        factor = self.held_out.variance_factor
+        return interval(factor)._replace(high=interval(factor * self.held_out.upper_variance_factor).high)

@@ -19,6 +19,8 @@ from cabc_backend.validation.folds import Curve, Fold, ModelScores
 # That can double the variance. One draw of the folds adds noise of its own, which repeats average out.
 # benchmarks/calibration.py checks both, for single models and for the difference of two.
 _OVERLAP_FACTOR, _DRAW_FACTOR = 1.8, 0.45
+# The delivered model learns from more rows than a fold's, so it beats the headline more often than it falls short.
+_MORE_ROWS_FACTOR = 1.5
 DETAILED_REPEATS = 3  # those that also test the ranking's tops
 _CALIBRATING_REPEATS = 5
 
@@ -39,7 +41,7 @@ class Validation:
     samples
         All rows, with the null model of what is adjusted for.
     upper_variance_factor
-        See `HeldOut`.
+        The method's own part of that of `HeldOut`.
     permutation_p
         NaN without permutations.
     """
@@ -89,7 +91,8 @@ class Validation:
     @cached_property
     def panel(self) -> Performance:
         """Of the whole pipeline."""
-        held_out = self._held_out([fold.pair[1] for fold in self.folds], len(self.repeats), self.upper_variance_factor)
+        upper_factor = _MORE_ROWS_FACTOR * self.upper_variance_factor
+        held_out = self._held_out([fold.pair[1] for fold in self.folds], len(self.repeats), upper_factor)
         return self.samples.outcome.performance(held_out, self._of_panel.outputs)
 
     @cached_property

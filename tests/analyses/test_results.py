@@ -146,15 +146,10 @@ def test_sites_that_hold_one_class_each_are_refused():
 
 
 @pytest.mark.parametrize("analysis", ANALYSES)
-def test_only_the_upper_limit_of_a_single_steps_panel_allows_for_luck(analysis):
-    result = run(analysis, table_of(*planted(80, 40, 3, shift=0.8)))
-    rows = result.tables["validation"].to_pylist()
-    overall = [row for row in rows if row["class"] is None]
-    for row, lucky in zip(overall, [analysis == "score-clusters", False], strict=True):
-        of_class = next(each for each in rows if (each["model"], each["class"]) == (row["model"], "c1"))
-        assert row["auc_low"] == of_class["auc_low"]
-        assert (row["auc_high"] > of_class["auc_high"]) == lucky
-    assert result.summary["auc_high"] == overall[0]["auc_high"]
+def test_the_upper_limits_allow_for_the_delivered_model_being_better_than_the_folds(analysis):
+    summary = run(analysis, table_of(*planted(80, 40, 3, shift=0.8)), always_keep=("g0001",)).summary
+    above, below = (abs(summary[f"added_value_{end}"] - summary["added_value"]) for end in ("high", "low"))
+    assert (above / below) ** 2 == pytest.approx(1.5 * (2.5 if analysis == "score-clusters" else 1))
 
 
 def test_a_permutation_test_decides_the_verdict():
