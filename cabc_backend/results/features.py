@@ -12,6 +12,7 @@ from cabc_backend.results.columns import table_of, table_of_rows
 from cabc_backend.results.schemas import Schemas
 from cabc_backend.selection.filters import associate, benjamini_hochberg
 from cabc_backend.selection.procedure import Choice, panel_of
+from cabc_backend.tables.adjustment import is_paired
 from cabc_backend.tables.dataset import Dataset
 from cabc_backend.validation.substitutes import substitutes
 
@@ -45,8 +46,7 @@ def feature_tables(
     ranks = np.empty(len(names), np.int32)
     ranks[choice.ranking] = np.arange(1, len(ranks) + 1)
     selected = ranks <= choice.n_selected
-    p_values = associate(samples, np.arange(len(samples.subjects))).p_values()
-    p_values[samples.is_text] = np.nan  # the test is that of one category, picked as the best
+    p_values = _own_p_values(samples)
     candidates = {name: of_panel[name].combine_chunks().take(places) for name in schema.names} | {
         "feature": names,
         "rank": ranks,
@@ -64,6 +64,15 @@ def feature_tables(
         "correlation": stand_ins.correlation,
     }
     return {"features": features.combine_chunks(), "substitutes": table_of(schemas["substitutes"], pairs)}
+
+
+def _own_p_values(samples: Samples) -> np.ndarray:
+    """With no more degrees of freedom than the subjects give, since one subject's rows are not independent."""
+    test, n_subjects = associate(samples, np.arange(len(samples.subjects))), int(samples.subjects.max()) + 1
+    of_subjects = n_subjects - test.between - (0 if is_paired(samples) else 1)
+    p_values = test._replace(within=np.minimum(test.within, np.maximum(of_subjects, 1))).p_values()
+    p_values[samples.is_text] = np.nan  # the test is that of one category, picked as the best
+    return p_values
 
 
 def _effects(samples: Samples, features: np.ndarray, are_logarithms: np.ndarray) -> list[dict[str, Any]]:

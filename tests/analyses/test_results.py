@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy import stats
 
 from cabc_backend.outcomes.kinds import CLASSES
 from cabc_backend.report import render
@@ -159,3 +160,11 @@ def test_a_permutation_test_decides_the_verdict():
     assert noise["permutation_p"] > 0.05
     assert not noise["better_than_chance"]
     assert "permutation p" in noise["verdict"]
+
+
+def test_a_features_own_p_value_counts_subjects_and_not_rows():
+    X, y = planted(30, 40, 0)
+    rows = np.repeat(np.arange(30), 4)
+    table = table_of(X[rows], y[rows], patient=[f"P{row}" for row in rows])
+    features = run("select", table, subject="patient", validation="none").tables["features"].sort_by("feature")
+    assert features["p_value"].to_numpy()[:40] == pytest.approx(stats.ttest_ind(X[y == 0], X[y == 1]).pvalue, rel=1e-3)
