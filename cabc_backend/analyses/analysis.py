@@ -54,7 +54,7 @@ class Analysis(ABC, Generic[ChoiceT]):
 
     Attributes
     ----------
-    upper_variance_factor
+    variance_factor
         See `Validation`.
     tests_levels
         Whether it has `level_sizes`.
@@ -63,7 +63,7 @@ class Analysis(ABC, Generic[ChoiceT]):
     """
 
     name: ClassVar[str]
-    upper_variance_factor: ClassVar[float] = 1.0
+    variance_factor: ClassVar[float] = 1.0
     tests_levels: ClassVar[bool] = False
     procedure: Procedure[ChoiceT]
 

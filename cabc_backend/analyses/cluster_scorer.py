@@ -34,7 +34,7 @@ class ScorerAnalysis(Analysis[ScorerChoice]):
     """The arguments are those of `RCEIFEAnalysis`."""
 
     name = "score-clusters"
-    upper_variance_factor = 2.5  # the panel of a single step is partly luck, and often beats the folds' mean
+    variance_factor = 2.0  # the panel of a single step can be much better or worse than those of the folds
     settings: ClusterScorerMethod
     procedure: ClusterScorer
 

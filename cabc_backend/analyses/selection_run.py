@@ -130,4 +130,4 @@ class _Run:
         learner = analysis.level_learner or learner_of(kind, len(samples.subjects), is_trial=by_ridge)
         curve = Curve(sizes, learner, by_ridge, tuple(level_sizes))
         pipeline = Pipeline(self.design.normalisation, procedure, self.kinds)
-        return validate(samples, pipeline, sites, settings, curve, analysis.upper_variance_factor)
+        return validate(samples, pipeline, sites, settings, curve, analysis.variance_factor)

@@ -40,9 +40,9 @@ class HeldOut:
 
     @classmethod
     def of(
-        cls, tests: Sequence[np.ndarray], subjects: np.ndarray, covariates: Covariates, *factors: float
+        cls, tests: Sequence[np.ndarray], subjects: np.ndarray, covariates: Covariates, variance_factor: float = 1.0
     ) -> "HeldOut":
-        return cls(Ragged.of(tests), subjects, covariates, *factors)
+        return cls(Ragged.of(tests), subjects, covariates, variance_factor)
 
     @cached_property
     def rows(self) -> np.ndarray:

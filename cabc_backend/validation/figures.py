@@ -40,8 +40,8 @@ class Validation:
     ----------
     samples
         All rows, with the null model of what is adjusted for.
-    upper_variance_factor
-        The method's own part of that of `HeldOut`.
+    variance_factor
+        On the variance of the panel's figures, for a method whose panels differ much in quality from run to run.
     permutation_p
         NaN without permutations.
     """
@@ -49,17 +49,17 @@ class Validation:
     samples: Samples
     repeats: list[list[Fold]]
     curve: Curve | None
-    upper_variance_factor: float = 1.0
+    variance_factor: float = 1.0
     permutation_p: float = np.nan
 
     @cached_property
     def folds(self) -> list[Fold]:
         return [fold for repeat in self.repeats for fold in repeat]
 
-    def _held_out(self, tests: Sequence[np.ndarray], n_repeats: int, upper_factor: float = 1.0) -> HeldOut:
+    def _held_out(self, tests: Sequence[np.ndarray], n_repeats: int) -> HeldOut:
         factor = 1.0 if len(self.folds) == 1 else _OVERLAP_FACTOR + _DRAW_FACTOR / n_repeats
         everyone = self.samples.covariates_of(np.arange(len(self.samples.subjects)))
-        return HeldOut.of(tests, self.samples.subjects, everyone, factor, upper_factor)
+        return HeldOut.of(tests, self.samples.subjects, everyone, factor)
 
     def calibration(
         self,
@@ -89,10 +89,14 @@ class Validation:
         return self._calibrated(lambda fold: fold.scores)
 
     @cached_property
+    def _all_held_out(self) -> HeldOut:
+        return self._held_out([fold.pair[1] for fold in self.folds], len(self.repeats))
+
+    @cached_property
     def panel(self) -> Performance:
         """Of the whole pipeline."""
-        upper_factor = _MORE_ROWS_FACTOR * self.upper_variance_factor
-        held_out = self._held_out([fold.pair[1] for fold in self.folds], len(self.repeats), upper_factor)
+        factor = self._all_held_out.variance_factor * self.variance_factor
+        held_out = replace(self._all_held_out, variance_factor=factor, upper_variance_factor=_MORE_ROWS_FACTOR)
         return self.samples.outcome.performance(held_out, self._of_panel.outputs)
 
     @cached_property
@@ -100,9 +104,8 @@ class Validation:
         """Of the known features alone."""
         if not self.samples.known:
             return None
-        held_out = replace(self.panel.held_out, upper_variance_factor=1.0)
         calibrated = self._calibrated(lambda fold: fold.null or fold.scores)
-        return self.samples.outcome.performance(held_out, calibrated.outputs)
+        return self.samples.outcome.performance(self._all_held_out, calibrated.outputs)
 
     @cached_property
     def added_value(self) -> Estimate:

@@ -60,13 +60,13 @@ def validate(
     sites: np.ndarray | None,
     settings: SelectionSettings,
     curve: Curve,
-    upper_variance_factor: float = 1.0,
+    variance_factor: float = 1.0,
 ) -> Validation:
     """Validate a pipeline, and test it against permuted outcomes if the settings ask for that."""
     seed, fixed = (settings.random_state,), _fixed_repeats(sites, settings)
     expected, permuted = _expected_repeats(samples, sites, settings)
     share = expected / (expected + permuted)
-    validation = Validation(_adjusted(samples), [], curve, upper_variance_factor)
+    validation = Validation(_adjusted(samples), [], curve, variance_factor)
     wanted = fixed or min(DETAILED_REPEATS, math.ceil(_SUBJECTS_IN_FIRST_REPEATS / (samples.subjects.max() + 1)))
     while len(validation.repeats) < wanted:
         advance(share * (1.0 if fixed else 0.95 * wanted / max(wanted, expected)), "Validating")

@@ -150,7 +150,7 @@ def test_sites_that_hold_one_class_each_are_refused():
 def test_the_upper_limits_allow_for_the_delivered_model_being_better_than_the_folds(analysis):
     summary = run(analysis, table_of(*planted(80, 40, 3, shift=0.8)), always_keep=("g0001",)).summary
     above, below = (abs(summary[f"added_value_{end}"] - summary["added_value"]) for end in ("high", "low"))
-    assert (above / below) ** 2 == pytest.approx(1.5 * (2.5 if analysis == "score-clusters" else 1))
+    assert (above / below) ** 2 == pytest.approx(1.5)
 
 
 def test_a_permutation_test_decides_the_verdict():

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import csv
 
+from cabc_backend.analyses.cluster_scorer import ScorerAnalysis
 from cabc_backend.outcomes import splits
 from tests.analyses.quick import ANALYSES, run
 from tests.shared_data import shared_file
@@ -147,3 +148,13 @@ def test_column_order_and_thread_count_change_nothing(analysis):
     one, other = run(analysis, table, n_jobs=1), run(analysis, reversed_table, n_jobs=3)
     assert (one.summary, one.tables) == (other.summary, other.tables)
     assert run(analysis, table, random_state=1).tables["features"] != one.tables["features"]
+
+
+def test_cluster_scorers_interval_allows_for_a_lucky_and_for_an_unlucky_step(monkeypatch):
+    table = table_of(*planted(80, shift=0.8))
+    allowed = run("score-clusters", table, always_keep=("g0000",)).summary
+    monkeypatch.setattr(ScorerAnalysis, "variance_factor", 1.0)
+    plain = run("score-clusters", table, always_keep=("g0000",)).summary
+    for name in ("score", "added_value"):
+        assert allowed[f"{name}_low"] < plain[f"{name}_low"] < plain[f"{name}_high"] < allowed[f"{name}_high"]
+    assert (allowed["score"], allowed["null_score"]) == (plain["score"], plain["null_score"])
