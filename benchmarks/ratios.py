@@ -23,7 +23,7 @@ from cabc_backend.analyses.rce_ife import run_rce_ife
 from cabc_backend.engine.batches import ForestOptions, forest_permutation_importance, forest_votes
 from cabc_backend.engine.jobs import Ragged, Splits
 from cabc_backend.engine.slots import build_matrix, build_regression_matrix
-from cabc_backend.runtime.parallel import pause, thread_count
+from cabc_backend.runtime.parallel import pause
 from cabc_backend.settings.analyses import RCEIFESettings
 
 
@@ -236,18 +236,17 @@ def importance() -> None:
 
 
 def scaling() -> None:
-    """Wall time of the selectors with more threads, ten times the features, and ten times the repetitions."""
+    """Wall time of the selectors with ten times the features, and with ten times the repetitions."""
     narrow, wide = (shifted(100, width, np.linspace(1.2, 0.4, 20), seed=3) for width in (5000, 50_000))
     for selector, few in ((RCEIFESelector, 2), (RecursiveCABCSelector, 4)):
 
-        def wall(data: Data, repetitions: int, n_jobs: int = 1, selector: Any = selector) -> float:
-            fit = partial(selector(repetitions=repetitions, n_jobs=n_jobs).fit, data.X, data.y)
+        def wall(data: Data, repetitions: int, selector: Any = selector) -> float:
+            fit = partial(selector(repetitions=repetitions, n_jobs=1).fit, data.X, data.y)
             return timed(fit, rounds=2, clock=time.perf_counter)[0]
 
         base, long = wall(narrow, few), wall(narrow, 10 * few)
-        threads = [f"{n} threads {long / wall(narrow, 10 * few, n):.2f}x faster" for n in sorted({2, thread_count(-1)})]
         print(
-            f"{selector.__name__}: {', '.join(threads)}; 10x the features {wall(wide, few) / base:.1f}x the time; "
+            f"{selector.__name__}: 10x the features {wall(wide, few) / base:.1f}x the time; "
             f"10x the repetitions {long / base:.1f}x",
             flush=True,
         )
