@@ -71,8 +71,8 @@ def run_prediction(
     doubts = [*cohort.doubts, *tested.doubts]
     summary = _summary(model, predictions, {"standardised": settings.standardise, **tested.figures})
     overall = tables["validation"].slice(0, 1).to_pylist()
-    summary["verdict"] = wording.verdict(summary, model, overall[0] if overall else {}, doubts)
-    summary["method"] = wording.method(summary, model, tested.subject)
+    summary["verdict"] = wording.verdict(summary, model, cohort.known, overall[0] if overall else {}, doubts)
+    summary["method"] = wording.method(summary, model, cohort.known, tested.subject)
     warnings = (
         [summary["verdict"]] if doubts or summary["n_in_training"] or summary["better_than_chance"] is False else []
     )
@@ -120,7 +120,7 @@ def _test(
     rows, outcome = truth.rows[is_new], truth.outcome.take(np.flatnonzero(is_new))
     confounders = read_confounders(table, settings, model.panel, rows, cohort.depths)
     subjects = np.unique(subjects[rows], return_inverse=True)[1]
-    known = _known_predictors(model, cohort.values[:, rows], outcome, subjects)
+    known = _known_predictors(model, cohort, rows, outcome, subjects)
     records, figures = validate_externally(known, outputs[rows], confounders, model.readout)
     doubts = []
     if subject is not None and (n_shared := model.fingerprints.shared_subjects(table, subject, rows)):
@@ -129,10 +129,12 @@ def _test(
     return _Tested(rows, outcome, subject, records, figures | {"n_validated": len(rows)}, doubts, warnings)
 
 
-def _known_predictors(model: LockedModel, values: np.ndarray, outcome: Outcome, subjects: np.ndarray) -> Samples:
-    places = [model.panel.index(name) for name in model.known]
-    is_text = np.array([name in model.inputs.categories for name in model.known], bool)
-    known = model.panel_model.completed(values)[places]
+def _known_predictors(
+    model: LockedModel, cohort: Cohort, rows: np.ndarray, outcome: Outcome, subjects: np.ndarray
+) -> Samples:
+    places = [model.panel.index(name) for name in cohort.known]
+    is_text = np.array([name in model.inputs.categories for name in cohort.known], bool)
+    known = model.panel_model.completed(cohort.values[:, rows])[places]
     return Samples(known, outcome, subjects, is_text, known=tuple(range(len(places))))
 
 

@@ -39,6 +39,8 @@ class Cohort:
         How many rows of the training table could be told by this table's columns.
     depths
         Each row's size factor if the values are counts, and otherwise None.
+    known
+        The model's known predictors that have usable values here.
     doubts
         What speaks against the predictions as a whole, in sentences.
     warnings
@@ -76,7 +78,9 @@ class Cohort:
 
         missing = np.isnan(read.raw) & ~read.unknown
         self._faults = {_FAR: far, _ODD: odd, _SHALLOW: shallow, _UNKNOWN: read.unknown, _MISSING: missing}
-        self.doubts = [*self._doubts(settings, magnitude), *self._unusable_columns()]
+        unusable = _are_unusable(missing, read.unknown)
+        self.known = [name for name in model.known if not unusable[model.panel.index(name)]]
+        self.doubts = [*self._doubts(settings, magnitude), *self._done_without(unusable)]
         if read.is_normalised_already and not settings.standardise:
             self.doubts.insert(0, "The model takes raw counts, and these values have fractions.")
         self.warnings = read.warnings + [
@@ -110,10 +114,7 @@ class Cohort:
         example = f"{shifted[0]!r} has {self._comparisons[shifted[0]].example()}"
         return [f"The values of {listed(shifted)} differ from those of training ({example}); check their units."]
 
-    def _unusable_columns(self) -> list[str]:
-        """Name the features that are empty, or mostly of unknown categories, as after recoding "male" to "M"."""
-        unknown, missing = self._faults[_UNKNOWN], self._faults[_MISSING]
-        unusable = missing.all(axis=1) | (2 * unknown.sum(axis=1) > (~missing).sum(axis=1))
+    def _done_without(self, unusable: np.ndarray) -> list[str]:
         if len(self.in_training) < FEWEST_ROWS or not unusable.any():
             return []
         names = self._listed(unusable)
@@ -143,6 +144,11 @@ class Cohort:
                 row |= _extent("training_", np.array(trained.quantiles)) | (_extent("", known) if len(known) else {})
             rows.append(row)
         return rows
+
+
+def _are_unusable(missing: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """The features that are empty, or mostly of unknown categories, as after recoding "male" to "M"."""
+    return missing.all(axis=1) | (2 * unknown.sum(axis=1) > (~missing).sum(axis=1))
 
 
 def _extent(prefix: str, values: np.ndarray) -> Record:

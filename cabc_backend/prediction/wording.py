@@ -23,13 +23,19 @@ _MOSTLY = 0.8
 _WORSE = 0.05  # than in training, for it to be worth a word
 
 
-def verdict(summary: Mapping[str, Any], model: LockedModel, overall: Record, doubts: Sequence[str]) -> str:
-    """All that a reader must know. `overall` is the first row of the validation table, if it has one."""
+def verdict(
+    summary: Mapping[str, Any], model: LockedModel, known: Sequence[str], overall: Record, doubts: Sequence[str]
+) -> str:
+    """All that a reader must know.
+
+    `known` are the known predictors that the cohort has. `overall` is the first row of the validation table, if any.
+    """
     sentences = [*doubts]
     if not model.panel:
         sentences.append("The panel is empty, so all samples get the same prediction.")
     if summary["n_validated"]:
-        sentences += [*_discrimination(summary, model), *_at_cutoff(summary, overall), *_calibration(summary, model)]
+        sentences += _discrimination(summary, model, known)
+        sentences += [*_at_cutoff(summary, overall), *_calibration(summary, model)]
     else:
         sentences.append(f"Predicted {model.training.target!r} for {counted(summary['n_samples'], 'sample')}.")
         sentences.append("No new sample has a known outcome, so nothing here shows how good the predictions are.")
@@ -54,11 +60,11 @@ def _samples(summary: Mapping[str, Any]) -> str:
     return samples
 
 
-def _discrimination(summary: Mapping[str, Any], model: LockedModel) -> list[str]:
+def _discrimination(summary: Mapping[str, Any], model: LockedModel, known: Sequence[str]) -> list[str]:
     kind, trained = model.kind, summary["training_score"]
     if summary["score"] is None:
         return [f"The outcomes of {_samples(summary)} give no {kind.label}: {_NO_FIGURE[kind.name]}."]
-    rival = "chance" if summary["added_value"] is None else f"{listed(model.known)} alone"
+    rival = "chance" if summary["added_value"] is None else f"{listed(known)} alone"
     claim = f"is better than {rival}" if summary["better_than_chance"] else f"is not shown to be better than {rival}"
     sentences = [f"In {_samples(summary)}, the locked model {claim} ({kind.label} {_with_interval(summary, 'score')})."]
     if trained is not None and summary["score_high"] < trained and summary["score"] < trained - _WORSE:
@@ -137,7 +143,7 @@ def _calibration(summary: Mapping[str, Any], model: LockedModel) -> list[str]:
     return [f"The {predicted} show no clear miscalibration (slope {_with_interval(summary, 'calibration_slope')})."]
 
 
-def method(summary: Mapping[str, Any], model: LockedModel, subject: str | None) -> str:
+def method(summary: Mapping[str, Any], model: LockedModel, known: Sequence[str], subject: str | None) -> str:
     """What was done, for a methods section."""
     training, kind = model.training, model.kind
     sentences = [
@@ -169,7 +175,7 @@ def method(summary: Mapping[str, Any], model: LockedModel, subject: str | None) 
         sentences.append(f"The {kind.label} was also measured among samples that are alike in {_confounders(summary)}.")
     if summary["added_value"] is not None:
         sentences.append(
-            f"The added value is the lead over a ridge regression on {listed(model.known)}, which was fitted to the "
+            f"The added value is the lead over a ridge regression on {listed(known)}, which was fitted to the "
             "same samples and so is favoured."
         )
     return " ".join(sentences)

@@ -218,6 +218,14 @@ def test_the_added_value_is_the_lead_over_the_known_predictors():
     assert summary["added_value_low"] > 0 and "is better than 'g00' alone" in summary["verdict"]
 
 
+@pytest.mark.parametrize(("known", "rival"), [(["g00"], "chance"), (["g00", "g01"], "'g01' alone")])
+def test_no_lead_is_claimed_over_a_known_predictor_that_the_cohort_lacks(known, rival):
+    model = select(cohort("two classes"), always_keep=known).locked
+    summary = run_prediction(changed(NEW, g00=np.full(len(NEW), np.nan)), model, PredictionSettings()).summary
+    assert f"better than {rival} (" in summary["verdict"] and "g00" not in summary["method"]
+    assert (summary["added_value"] is None) == (rival == "chance")
+
+
 @pytest.mark.parametrize("name", ["two classes", "three classes", "continuous", "survival"])
 def test_noise_beside_good_known_predictors_does_not_pass(name):
     settings = {"always_keep": ["g00", "g01", "g02"], "n_features_to_select": 6, "validation": "none"}
