@@ -12,7 +12,16 @@ from cabc_backend.runtime.fields import ROW_ID
 from cabc_backend.tables.affixes import match_despite_affixes
 from cabc_backend.tables.columns import NUMBER, kind_of, read_names
 from cabc_backend.tables.dataset import TEXT
-from cabc_backend.tables.names import NameIndex, counted, distinct, is_id_name, is_row_number_name, listed
+from cabc_backend.tables.names import (
+    NameIndex,
+    counted,
+    distinct,
+    folded,
+    is_id_name,
+    is_person_name,
+    is_row_number_name,
+    listed,
+)
 from cabc_backend.tables.study import Study
 
 StudyT = TypeVar("StudyT", bound=Study)
@@ -77,7 +86,7 @@ def join_samples(
     right = {
         at: ids for at, ids in right.items() if 2 * len(set(ids)) > len(ids) or is_id_name(sample_names[at])
     } or right
-    left_at, right_at, partners = _equal_ids(left, right)
+    left_at, right_at, partners = _equal_ids(left, right, names, sample_names)
     warnings = []
     n_equal = len(partners) - partners.count(None)
     if 2 * n_equal < min(table.num_rows, samples.num_rows):
@@ -117,17 +126,33 @@ def join_samples(
     return Joined(joined, warnings, added, rows, sample_rows)
 
 
-def _equal_ids(left: _Ids, right: _Ids) -> _Match:
-    """The columns with the most values in common. Numbers can agree by accident, so text goes first."""
+def _equal_ids(left: _Ids, right: _Ids, names: list[str], sample_names: list[str]) -> _Match:
+    """The columns with the most values in common.
+
+    Numbers agree by accident where rows, samples and patients are all counted from 1. So text goes first, and among
+    numbers the columns' names decide.
+    """
     indexes = {position: NameIndex(ids) for position, ids in right.items()}
 
-    def merit(pair: tuple[int, int]) -> tuple[bool, bool, int]:
+    def merit(pair: tuple[int, int]) -> tuple[bool, bool, tuple[bool, ...], int]:
         shared = {name for name in set(left[pair[0]]) if name and indexes[pair[1]].get(name) is not None}
         most = 2 * len(shared) >= min(len(left[pair[0]]), len(right[pair[1]]))
-        return most, not all(map(str.isdecimal, shared)), len(shared)
+        are_numbers = all(map(str.isdecimal, shared))
+        by_names = _fit(names[pair[0]], sample_names[pair[1]]) if are_numbers and shared else ()
+        return most, not are_numbers, by_names, len(shared)
 
     left_at, right_at = max(((one, other) for one in left for other in right), key=merit)
     return left_at, right_at, [indexes[right_at].get(name) if name else None for name in left[left_at]]
+
+
+def _fit(*names: str) -> tuple[bool, bool]:
+    """Whether neither of two columns is called a row number, and whether their names mean the same."""
+    alike = (
+        len(set(map(folded, names))) == 1
+        or all(map(is_person_name, names))
+        or all(re.search("(?i)sample|specimen", name) for name in names)
+    )
+    return not any(map(is_row_number_name, names)), alike
 
 
 def _similar_ids(left: _Ids, right: _Ids) -> _Match | None:

@@ -111,3 +111,21 @@ def test_a_category_that_both_tables_have_is_no_id():
     samples = pa.table({"name": ["S5", "S6", "S7", "S8"], "sex": ["f", "m"] * 2})
     with pytest.raises(InputError, match=r"no sample id in common: the data has '1'.*'S5'"):
         join_samples(table, samples)
+
+
+@pytest.mark.parametrize(
+    ("data", "samples"),
+    [
+        ({"": [1, 2, 3, 4], "patient": [2, 2, 1, 1]}, {"id": [1, 2], "y": ["a", "b"]}),
+        ({"sample_id": [1, 2, 3, 4], "patient_id": [2, 2, 1, 1]}, {"Subject": [1, 2], "y": ["a", "b"]}),
+        ({"sample_id": [1, 2, 3, 4], "patient": [3, 3, 1, 1]}, {"patient": [1, 2, 3], "y": ["a", "a", "b"]}),
+        ({"sample": [1, 2, 3, 4]}, {"patient": [1, 2, 3, 4], "Sample": [4, 3, 2, 1], "y": ["a", "a", "b", "b"]}),
+        ({"id": [3, 4, 1, 2]}, {"record_id": [1, 2, 3, 4, 4], "id": [4, 3, 2, 1, 1], "y": ["b", "b", "a", "a", "a"]}),
+        (
+            {"patient": [1, 1, 2, 2], "sample_id": [1, 2, 3, 4]},
+            {"patient": [2, 2, 1, 1], "specimen": [4, 3, 2, 1], "y": ["a", "a", "b", "b"]},
+        ),
+    ],
+)
+def test_where_several_columns_count_from_one_their_names_decide(data, samples):
+    assert join_samples(pa.table(data), pa.table(samples)).table["y"].to_pylist() == ["b", "b", "a", "a"]
