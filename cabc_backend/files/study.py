@@ -51,7 +51,7 @@ def read_study(source: Source, request: Request, samples_source: Source | None =
         study = LoadedStudy(**vars(rearranged))
     study = replace(study, warnings=[*loaded.warnings, *study.warnings])
 
-    table_id = request.id_column if rearranged is None else study.row_ids
+    table_id = study.row_ids if loaded.features_in_rows else request.id_column
     if isinstance(samples, list):
         study = _with_labels(study, samples, samples_source)
     if loaded.samples is not None:

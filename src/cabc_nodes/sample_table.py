@@ -96,9 +96,7 @@ def _read_samples(
     if settings.layout != "features_in_rows":
         study = recognised(table, settings.pivot, settings.pivot_values)
     if study is not None:  # its ids stay a column, which settings may name
-        ids = study.table[study.row_ids].cast(pa.string())
-        table = study.table if ROW_ID in study.table.schema.names else study.table.add_column(0, ROW_ID, ids)
-        study = replace(study, table=table, annotations=[str(study.row_ids), *study.annotations])
+        study = replace(study, annotations=[str(study.row_ids), *study.annotations])
     elif transposed:
         study = samples_in_rows(table, names_from=settings.feature_names or _name_column(table))
         study = replace(study, table=study.table.set_column(0, ROW_ID, study.table.column(0)), row_ids=ROW_ID)
@@ -107,7 +105,9 @@ def _read_samples(
     if sample_table is not None:
         study = _with_samples(study, to_arrow(sample_table, "sample table"), keep_all)
     at = study.table.schema.get_field_index(ROW_ID)
-    if at:  # a join or a pivot has put its own ids first
+    if at < 0:  # pivoted
+        study = replace(study, table=study.table.add_column(0, ROW_ID, study.table[study.row_ids].cast(pa.string())))
+    elif at:  # a join has put its own ids first
         study = replace(study, table=study.table.remove_column(at).add_column(0, ROW_ID, study.table.column(at)))
     return replace(study, row_ids=ROW_ID)
 
@@ -116,7 +116,8 @@ def _with_samples(study: Study, samples: pa.Table, keep_all: bool) -> Study:
     if _has_made_up_row_ids(samples):  # they would match any other table's, whatever the order of the samples
         samples = samples.remove_column(0)
     (table, lost), (samples, also_lost) = movable(study.table), movable(samples)
-    joined = join_samples(table, samples, table_id=study.row_ids, keep_all=keep_all)
+    is_pivoted = ROW_ID not in table.schema.names  # then any of its ids may be the sample table's
+    joined = join_samples(table, samples, table_id=None if is_pivoted else study.row_ids, keep_all=keep_all)
     return joined.onto(replace(study, warnings=[*study.warnings, *lost, *also_lost]))
 
 

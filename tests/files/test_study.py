@@ -174,3 +174,13 @@ def test_an_unnamed_index_of_numbers_does_not_make_a_sample_the_feature_names(sa
         read_study(path, Request(features_in_rows=True))
     table = read_study(path, Request(features_in_rows=True, id_column="__index_level_0__")).table
     assert (table.column_names, table["sample"].to_pylist()) == (["sample", "7157", "672", "1956"], ["S1", "S2"])
+
+
+@pytest.mark.parametrize("samples", ["patient,y\nP1,b\nP2,a\n", "SampleID,y\n1,a\n2,a\n3,b\n4,b\n"])
+def test_a_table_in_long_form_is_joined_by_any_of_its_ids(saved, samples):
+    wells = ["4,1,P1", "3,2,P1", "2,3,P2", "1,4,P2", "CONTROL,5,", "CONTROL,6,"]
+    text = "SampleID,Index,patient,Assay,NPX\n" + "".join(
+        f"{well},g{assay},{at}.{assay}\n" for at, well in enumerate(wells) for assay in range(3)
+    )
+    table = read_study(saved(text), Request(), saved(samples, "s.csv")).table
+    assert table.select(["g0", "y"]).to_pydict() == {"g0": [0, 1, 2, 3], "y": ["b", "b", "a", "a"]}

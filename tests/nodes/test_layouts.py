@@ -63,3 +63,8 @@ def test_a_table_in_long_form_is_selected_from_and_reduced(host, plain, joined):
     assert "long form" in node.warnings[0]
     assert out["Reduced table"][ROW_ID].to_pylist() == IDS
     assert host.node("apply_selection").execute(out["Selection"], *inputs)[0].equals(out["Reduced table"])
+
+
+def test_a_table_in_long_form_is_joined_by_any_of_its_ids(host, plain):
+    wells = pa.array([*range(1, len(IDS) + 1)] * len(NAMES))
+    assert ranking(outputs(selector(host), LONG.add_column(0, "Index", wells), SAMPLES)) == plain
