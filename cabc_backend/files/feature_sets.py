@@ -62,8 +62,10 @@ def _pairs(groups: Sequence[str], features: Sequence[str | None]) -> pa.Table:
 
 def _with_first_pair(table: pa.Table, names: list[str]) -> pa.Table:
     """In a list without a header, the first pair has been taken for one; its feature gives that away."""
-    header = table.schema.names
-    if set(header).isdisjoint(names) or any(map(is_id_name, header)) or set(table.schema.types) != {pa.string()}:
+    header, known = table.schema.names, set(names)
+    # The data may have a column "group" too, but then no features stand below that name.
+    has_feature = any(name in known and not known.isdisjoint(table[name].to_pylist()) for name in header)
+    if not has_feature or any(map(is_id_name, header)) or set(table.schema.types) != {pa.string()}:
         return table
     rows = pa.concat_tables([pa.table([[cell] for cell in header], schema=table.schema), table])
     return rows.rename_columns([str(at) for at in range(len(header))])

@@ -126,10 +126,11 @@ def test_a_missing_last_line_is_noticed(saved, text):
         "pathway,gene\nP1,g1\nP1,007\n",
         "gene;source;set\ng1;KEGG;P1\n007;KEGG;P1\n",
         "P1\tg1\nP1\t007\n",
+        "source,group,gene\nKEGG,P1,g1\nKEGG,P1,007\n",
     ],
 )
 def test_pairs_with_any_header_or_none(saved, text):
-    pairs = read_feature_sets(saved(text), ["sample", "g1", "007"])
+    pairs = read_feature_sets(saved(text), ["sample", "group", "g1", "007"])
     assert pairs.to_pydict() == {"group": ["P1", "P1"], "feature": ["g1", "007"]}
 
 
