@@ -61,6 +61,11 @@ def match_groups(groups: pa.Table, names: list[str]) -> Groups:
         )
     if empty := [group for group, known in zip(group_names, members, strict=True) if not known]:
         warnings.append(f"Left out {counted(len(empty), 'group')} with no member in the table: {listed(empty)}.")
+    if max(n_listed) == 1:  # as when the groups stand side by side, or each has its members in one row
+        warnings.append(
+            f"Each group has only one member; if {listed(group_names, 3)} are not the groups that you meant, "
+            "give the group table a row for each group and member."
+        )
     if n_ungrouped:
         warnings.append(f"Left out {counted(n_ungrouped, 'row')} of the group table with no group name.")
     return Groups(group_names, [np.array(known, np.intp) for known in members], n_listed, warnings)

@@ -56,3 +56,9 @@ def test_the_two_columns_are_found_among_others(columns, given):
 def test_a_group_table_needs_two_columns_and_rows(table):
     with pytest.raises(InputError, match="group table"):
         group_pairs(table, NAMES)
+
+
+def test_groups_that_stand_side_by_side_get_a_warning():
+    table = group_pairs(pa.table({"immune": ["CD4", "Cd4"], "cancer": ["MYC", "TP53"]}), NAMES)
+    (warning,) = match_groups(table, NAMES).warnings
+    assert "only one member; if 'CD4' and 'Cd4' are not the groups" in warning
