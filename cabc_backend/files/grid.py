@@ -25,6 +25,7 @@ BLOCK = 2**20  # cells that are worked on at a time
 
 _BYTES_PER_CELL = 20  # beside its text
 _QUOTED = re.compile(r'"(?<![^\t;|, \n]")[^"]*(?:""[^"]*)*"')
+_COMMENT = re.compile("#(?!OTU ?ID)")  # only QIIME's header shows that a taxonomy's semicolons separate nothing
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -169,7 +170,7 @@ def _grid(blocks: list[pa.Array], widths: np.ndarray, separator: str | None) -> 
 
 def _find_separator(text: str) -> str:
     """The separator that gives the longest run of equally wide lines near the top of the file."""
-    wanted = (line[0] for line in _LINE.finditer(text) if line[0].strip() and line[0][0] != "#")
+    wanted = (line[0] for line in _LINE.finditer(text) if line[0].strip() and not _COMMENT.match(line[0]))
     lines = [line for line in _QUOTED.sub("q", "".join(islice(wanted, 50))).split("\n") if line.strip()]
 
     def longest_run(counts: list[int]) -> int:

@@ -185,3 +185,11 @@ def test_a_table_in_long_form_is_joined_by_any_of_its_ids(saved, samples):
     )
     table = read_study(saved(text), Request(), saved(samples, "s.csv")).table
     assert table.select(["g0", "y"]).to_pydict() == {"g0": [0, 1, 2, 3], "y": ["b", "b", "a", "a"]}
+
+
+@pytest.mark.parametrize("n_features", [2, 60])
+def test_a_qiime_table_that_a_spreadsheet_saved_with_commas(saved, n_features):
+    rows = "".join(f"otu{row},{row},7,k__Bacteria; p__Firmicutes\n" for row in range(n_features))
+    study = read_study(saved(f"# Constructed from biom file,,,\n#OTU ID,S1,S2,taxonomy\n{rows}"), Request())
+    assert study.table.select(["sample", "otu1"]).to_pydict() == {"sample": ["S1", "S2"], "otu1": [1, 7]}
+    assert study.descriptions["otu1"] == "k__Bacteria; p__Firmicutes"
