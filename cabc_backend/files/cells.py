@@ -77,6 +77,8 @@ def _text_columns(body: Grid, names: list[str], request: Request) -> list[int]:
     if (outcome := index.get(request.outcome or "")) in labels and _is_measurement(body.columns(np.array([outcome]))):
         labels.remove(outcome)
     ids = [at for at, name in enumerate(names) if is_id_name(name)]
+    if names[:2] == ["label", "Group"]:  # mothur's
+        ids.append(1)
     if request.measured:
         ids = [*{0, *ids}.difference(map(index.get, request.measured))]
     return given + labels + [at for at in ids if not matches(body.columns(np.array([at])), f"({INTEGER})?").all()]

@@ -193,3 +193,9 @@ def test_a_qiime_table_that_a_spreadsheet_saved_with_commas(saved, n_features):
     study = read_study(saved(f"# Constructed from biom file,,,\n#OTU ID,S1,S2,taxonomy\n{rows}"), Request())
     assert study.table.select(["sample", "otu1"]).to_pydict() == {"sample": ["S1", "S2"], "otu1": [1, 7]}
     assert study.descriptions["otu1"] == "k__Bacteria; p__Firmicutes"
+
+
+def test_the_sample_names_of_mothur_keep_their_spelling(saved):
+    data = saved("label\tGroup\tnumOtus\tOtu1\n0.03\t1.1\t1\t5\n0.03\t1.10\t1\t6\n")
+    table = read_study(data, Request(), saved("id,y\n1.10,b\n1.1,a\n", "s.csv")).table
+    assert table.to_pydict() == {"Group": ["1.1", "1.10"], "Otu1": [5, 6], "y": ["a", "b"]}
