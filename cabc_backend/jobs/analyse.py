@@ -128,7 +128,7 @@ def _select(job: Job, settings: SelectionSettings, source: Source, watcher: Watc
         find_column(study.annotations or index.names, name, "annotation")
         for name in split(files.annotation_features, index)
     ]
-    settings = settings_for(study, settings, index, asked)
+    settings = settings_for(study, settings, index, asked, has_samples=job.samples is not None)
     if files.format == "xlsx":
         check_sheet("features", study.table.num_columns - 1)
         check_sheet("selected", 1, getattr(settings, "n_features_to_select", None) or 1)

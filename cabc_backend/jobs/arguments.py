@@ -18,11 +18,13 @@ from cabc_backend.tables.study import Study
 _TIME = re.compile("(?i)time|days|months|years")
 
 
-def settings_for(study: LoadedStudy, settings: Any, index: NameIndex, asked: list[str]) -> SelectionSettings:
+def settings_for(
+    study: LoadedStudy, settings: Any, index: NameIndex, asked: list[str], *, has_samples: bool
+) -> SelectionSettings:
     """The settings with their target found and their lists taken apart. A pandas index is excluded unless asked for."""
     columns = [name for name, spec in settings.specs().items() if spec.kind == "columns"]
     settings = replace(settings, **{name: split(getattr(settings, name), index) for name in columns})
-    target = _target(study, settings, index)
+    target = _target(study, settings, index, has_samples)
     settings = replace(
         settings,
         target=target,
@@ -46,7 +48,7 @@ def split_values(entries: tuple[str, ...], study: Study, column: str | None) -> 
     return split(entries, NameIndex([str(value) for value in values]))
 
 
-def _target(study: Study, settings: SelectionSettings, index: NameIndex) -> str:
+def _target(study: Study, settings: SelectionSettings, index: NameIndex, has_samples: bool) -> str:
     """The outcome column. The only annotation that has no other role, as from a CLS file, needs no naming."""
     if settings.target is None:
         free = study.without_role(study.annotations, settings)
@@ -62,4 +64,9 @@ def _target(study: Study, settings: SelectionSettings, index: NameIndex) -> str:
         ids = NameIndex([str(name) for name in study.table[study.row_ids].to_pylist()])
         if ids.get(settings.target) is not None:
             raise InputError(f"{settings.target!r} names a row, not a column; add --features-in-rows.")
-    return index.names[index.find(settings.target, "outcome")]
+    try:
+        return index.names[index.find(settings.target, "outcome")]
+    except InputError as error:
+        if has_samples:
+            raise
+        raise InputError(f"{error} If the outcome is in another table, add that with --samples.") from None

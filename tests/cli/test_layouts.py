@@ -122,6 +122,13 @@ def test_mothur(as_plain, count, labels):
     assert [row["Group"] for row in rows("selected")] == list(map(str, groups))
 
 
+def test_a_missing_outcome_points_to_the_sample_table_unless_one_is_given(cabc):
+    save({"sample": IDS} | VALUES)
+    save({"id": IDS, "class": CLASSES}, "classes.csv")
+    assert "add that with --samples" in cabc("select data.csv --target dx", fails=True)
+    assert "--samples" not in cabc("select data.csv --target dx --samples classes.csv", fails=True)
+
+
 def long_rows():
     return [
         {"SampleID": name, "OlinkID": f"OID{feature[1]}", "Assay": feature, "NPX": cells[row]}
