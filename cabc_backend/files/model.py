@@ -23,6 +23,8 @@ class Request:
 
     Attributes
     ----------
+    sheet_option
+        What messages call the option that sets `sheet`.
     labels
         Columns of classes, subjects, items or groups, which keep their spelling.
     outcome
@@ -50,6 +52,7 @@ class Request:
     features_in_rows: bool = False
     id_column: str | None = None
     sheet: str | None = None
+    sheet_option: str = "--sheet"
     samples_sheet: str | None = None
     header_row: int | None = None
     decimal: str | None = None

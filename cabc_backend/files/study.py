@@ -66,7 +66,8 @@ def _with_labels(study: LoadedStudy, labels: list[str], path: Path | None) -> Lo
     if len(labels) != study.table.num_rows:
         raise InputError(
             f"{path} has {len(labels):,} labels and the data has {study.table.num_rows:,} samples; "
-            "a CLS file is matched by position, so give the one that belongs to this table."
+            "a CLS file is matched by position, so give the one that belongs to this table, "
+            "and check whether the features are in rows."
         )
     name = distinct([*study.table.schema.names, "class"])[-1]
     table = study.table.append_column(name, pa.array(labels, pa.string()))
@@ -136,7 +137,8 @@ def _ids_head_the_columns(loaded: Loaded, samples: pa.Table) -> bool:
 
 def _read_samples(source: Source, request: Request) -> Loaded | list[str]:
     """A sample table, or a CLS file's labels."""
-    request = replace(request, features_in_rows=False, id_column=None, sheet=request.samples_sheet, header_row=None)
+    request = replace(request, features_in_rows=False, id_column=None, header_row=None)
+    request = replace(request, sheet=request.samples_sheet, sheet_option="--samples-sheet")
     if not isinstance(source, Path):
         return read_table(source, request)
     with reading(source):

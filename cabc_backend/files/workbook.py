@@ -44,7 +44,7 @@ def read_workbook(content: bytes, request: Request) -> Loaded:
             "cut short or has a password, save it again without one."
         ) from None
     if sheet is None:
-        raise InputError("the sheet is empty; choose another with --sheet.")
+        raise InputError(f"the sheet is empty; choose another with {request.sheet_option}.")
     request.check(sheet.height, sheet.width)
     rows = _rows(sheet)
     grid = grid_of_rows(([*map(_as_text, row)] for row in rows), None)
@@ -55,7 +55,7 @@ def read_workbook(content: bytes, request: Request) -> Loaded:
     )
     loaded = table_of_cells(grid, request)
     if len(names) > 1:
-        note = f"Read the sheet {sheet.name!r} of {listed(names)}; choose another with --sheet."
+        note = f"Read the sheet {sheet.name!r} of {listed(names)}; choose another with {request.sheet_option}."
         return replace(loaded, warnings=[*loaded.warnings, note])
     return loaded
 

@@ -67,7 +67,7 @@ def test_excel_97(as_plain):
     as_plain("data.xls --target class")
 
 
-def test_two_sheets_of_a_workbook(as_plain):
+def test_two_sheets_of_a_workbook(cabc, as_plain):
     book = openpyxl.Workbook()
     data, patients = book.create_sheet("Data"), book.create_sheet("Patients")
     for name, label, *values in CELLS:
@@ -75,6 +75,8 @@ def test_two_sheets_of_a_workbook(as_plain):
         patients.append([name, label])
     book.save("study.xlsx")
     as_plain("study.xlsx --sheet Data --samples study.xlsx --samples-sheet Patients --target class")
+    printed = cabc("select study.xlsx --sheet Data --samples study.xlsx --target class --out other", fails=True)
+    assert "choose another with --samples-sheet" in printed
 
 
 @pytest.mark.parametrize("full", [False, True])

@@ -65,7 +65,7 @@ def test_gct_with_cls(saved):
         "007 (2)": [4, None, 6],
         "class": ["ALL", "ALL", "AML"],
     }
-    with pytest.raises(InputError, match=r"2 labels .* 3 samples"):
+    with pytest.raises(InputError, match=r"2 labels .* 3 samples.*features are in rows"):
         read_study(saved(GCT), Request(), saved("2 2 1\n# a b\na b", "a.cls"))
 
 
