@@ -126,6 +126,15 @@ def join_samples(
     return Joined(joined, warnings, added, rows, sample_rows)
 
 
+class _Merit(NamedTuple):
+    """What speaks for joining on a pair of columns, the weightiest first."""
+
+    matches_half: bool
+    is_text: bool
+    by_names: tuple[bool, ...]
+    n_shared: int
+
+
 def _equal_ids(left: _Ids, right: _Ids, names: list[str], sample_names: list[str]) -> _Match:
     """The columns with the most values in common.
 
@@ -134,15 +143,27 @@ def _equal_ids(left: _Ids, right: _Ids, names: list[str], sample_names: list[str
     """
     indexes = {position: NameIndex(ids) for position, ids in right.items()}
 
-    def merit(pair: tuple[int, int]) -> tuple[bool, bool, tuple[bool, ...], int]:
-        shared = {name for name in set(left[pair[0]]) if name and indexes[pair[1]].get(name) is not None}
-        most = 2 * len(shared) >= min(len(left[pair[0]]), len(right[pair[1]]))
+    def merit(one: int, other: int) -> _Merit:
+        shared = {name for name in set(left[one]) if name and indexes[other].get(name) is not None}
+        matches_half = 2 * len(shared) >= min(len(left[one]), len(right[other]))
         are_numbers = all(map(str.isdecimal, shared))
-        by_names = _fit(names[pair[0]], sample_names[pair[1]]) if are_numbers and shared else ()
-        return most, not are_numbers, by_names, len(shared)
+        by_names = _fit(names[one], sample_names[other]) if are_numbers and shared else ()
+        return _Merit(matches_half, not are_numbers, by_names, len(shared))
 
-    left_at, right_at = max(((one, other) for one in left for other in right), key=merit)
-    return left_at, right_at, [indexes[right_at].get(name) if name else None for name in left[left_at]]
+    def partners(one: int, other: int) -> list[int | None]:
+        return [indexes[other].get(name) if name else None for name in left[one]]
+
+    merits = {(one, other): merit(one, other) for one in left for other in right}
+    most = max(merits.values())
+    best, *equals = [pair for pair in merits if merits[pair] == most]
+    rivals = [pair for pair in equals if partners(*pair) != partners(*best)]
+    if rivals and most.matches_half and not most.is_text:
+        ways = " or ".join(f"{names[one]!r} with {sample_names[other]!r}" for one, other in (best, rivals[0]))
+        raise InputError(
+            f"The data and its sample table can be joined in two ways that pair different rows: {ways}. "
+            "Give the same name to the two columns that belong together, and to no others."
+        )
+    return *best, partners(*best)
 
 
 def _fit(*names: str) -> tuple[bool, bool]:

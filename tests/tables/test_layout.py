@@ -129,3 +129,11 @@ def test_a_category_that_both_tables_have_is_no_id():
 )
 def test_where_several_columns_count_from_one_their_names_decide(data, samples):
     assert join_samples(pa.table(data), pa.table(samples)).table["y"].to_pylist() == ["b", "b", "a", "a"]
+
+
+def test_numbered_ids_that_can_be_paired_in_two_ways_are_refused():
+    samples = {"sample_id": [1, 2, 3, 4], "patient_id": [4, 3, 2, 1], "y": ["a", "a", "b", "b"]}
+    with pytest.raises(InputError, match="'id' with 'sample_id' or 'id' with 'patient_id'"):
+        join_samples(pa.table({"id": [4, 3, 2, 1]}), pa.table(samples))
+    agreeing = pa.table(samples | {"patient_id": [1, 2, 3, 4]})
+    assert join_samples(pa.table({"id": [4, 3, 2, 1]}), agreeing).table["y"].to_pylist() == ["b", "b", "a", "a"]
