@@ -1,8 +1,8 @@
 """Can the verdict and the figures be believed? With default settings, on simulated studies.
 
-    python -m benchmarks.calibration STORE [--tables 100] [--first-seed 10000] [--analyses ...] [--parts ...]
+    python -m benchmarks.calibration STORE [--tables 100] [--first-seed 30000] [--analyses ...] [--parts ...]
 
-Each run is kept as a file in the folder STORE, and all of them are summed up. Seeds under 10,000 chose the constants.
+Each run is kept as a file in the folder STORE, and all of them are summed up. Seeds under 30,000 chose the constants.
 """
 
 import argparse
@@ -128,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument("--tables", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=30_000)
     parser.add_argument("--analyses", nargs="+", choices=ANALYSES, default=list(ANALYSES))
     parser.add_argument("--parts", nargs="+", choices=[*PARTS, "seeds"], default=[*PARTS, "seeds"])
     parser.add_argument("--processes", type=int, default=-1)
