@@ -92,7 +92,8 @@ def _repeats_needed(validation: Validation) -> int:
     of_folds = np.nan_to_num(defined_sd(panel.by_part(panel.held_out.folds), 0))
     of_repeats = np.nan_to_num(defined_sd(panel.by_part(panel.held_out.folds // per_repeat), 0))
     freedom = len(validation.repeats) - 1
-    squares = freedom * of_repeats**2 + _FOLD_SPREAD_REPEATS * _OF_THE_DRAW * of_folds**2 / per_repeat
+    expected = _OF_THE_DRAW * validation.variance_factor * of_folds**2 / per_repeat
+    squares = freedom * of_repeats**2 + _FOLD_SPREAD_REPEATS * expected
     return min(MOST_REPEATS, math.ceil(squares / (freedom + _FOLD_SPREAD_REPEATS) / STEADY**2))
 
 
